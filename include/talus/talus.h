@@ -4,7 +4,7 @@
  * - Each struct begins with its own size, so that later releases can add fields: write
  *   `talus_train_options options = {sizeof options};`. A field left zero takes its default, and `options` may be NULL.
  * - No pointer may be NULL unless its comment says so. Nothing that you pass is kept after the call, except by
- *   talus_array_wrap and the notice callback.
+ *   talus_array_wrap, talus_trainer_open and the notice callback.
  * - Arrays are row-major: [items, channels, spatial...]. Text is UTF-8.
  * - Calls that take a const model may run on many threads at once; the others need the model to themselves. */
 #ifndef TALUS_TALUS_H
@@ -17,9 +17,10 @@
 extern "C" {
 #endif
 
-typedef struct talus_array talus_array; /* numbers in the host's memory */
-typedef struct talus_data talus_data;   /* inputs with their labels */
-typedef struct talus_model talus_model; /* a network, its weights, and the device that it runs on */
+typedef struct talus_array talus_array;     /* numbers in the host's memory */
+typedef struct talus_data talus_data;       /* inputs with their targets */
+typedef struct talus_figures talus_figures; /* named results, such as "accuracy": see figures.h */
+typedef struct talus_model talus_model;     /* a network, its weights, and the device that it runs on */
 
 /* Releases text that a call gave through a `char **`. This and each destroy accept NULL. */
 TALUS_API void talus_free(char *text);
@@ -68,7 +69,7 @@ typedef enum talus_tuning {
 typedef struct talus_model_options {
     size_t size;
     const char *device; /* "auto", "cpu", "cuda[:N]" or "opencl[:N]"; default TALUS_DEVICE, else "auto" */
-    talus_dtype dtype;  /* TALUS_F32, TALUS_F64, or TALUS_BF16 with f32 master weights */
+    talus_dtype dtype;  /* TALUS_F32, TALUS_F64, or TALUS_BF16 or TALUS_F16 with f32 master weights */
     talus_tuning tuning;
     int64_t threads; /* on the CPU; default all that the process may use */
     /* Each is KEY.PATH=VALUE, such as "train.momentum=0.8", and changes the definition as it is read. */
@@ -86,6 +87,7 @@ typedef struct talus_model_info {
     const char *device; /* "cuda:0"; NULL until a call has needed one. "auto" may later step down from it */
     int64_t class_name_count;
     const char *const *class_names;
+    int64_t input_count;
 } talus_model_info;
 
 /* `source` is a talus .json or .talus, a Marvin .json, or the name of a bundled model. The device is opened by the
@@ -122,6 +124,21 @@ typedef struct talus_progress {
 /* Called about ten times a second, and at the end. Anything but 0 stops the call with TALUS_CANCELLED. */
 typedef int (*talus_progress_fn)(const talus_progress *progress, void *user);
 
+/* Receives figures that last until it returns. Anything but 0 stops the call with TALUS_CANCELLED. */
+typedef int (*talus_figures_fn)(const talus_figures *figures, void *user);
+
+/* Whether layers act as they do in training, with dropout and a batch's own statistics. The numbers are stable. */
+typedef enum talus_phase { TALUS_PHASE_TEST = 0, TALUS_PHASE_TRAIN = 1 } talus_phase;
+
+/* The numbers are stable. */
+typedef enum talus_stop_reason {
+    TALUS_STOP_NONE = 0,      /* the run can go on, or a failure that is not listed here ended it */
+    TALUS_STOP_COMPLETED = 1, /* it took all its steps */
+    TALUS_STOP_EARLY = 2,     /* the monitored figure stopped improving */
+    TALUS_STOP_CANCELLED = 3,
+    TALUS_STOP_DIVERGED = 4
+} talus_stop_reason;
+
 /* Settings left zero come from the model's definition. */
 typedef struct talus_train_options {
     size_t size;
@@ -129,7 +146,7 @@ typedef struct talus_train_options {
     int64_t batch;
     double lr;
     const char *solver;
-    const char *freeze; /* layers whose weights are to stay as they are: names, with commas between */
+    const char *freeze; /* layers whose weights are to stay as they are: as talus_model_freeze takes them */
     uint64_t seed;
     double scale;             /* multiplies the inputs, and is stored; default 1/255 for bytes, otherwise 1 */
     talus_data *test;         /* checked before training, and evaluated after */
@@ -138,7 +155,23 @@ typedef struct talus_train_options {
     int64_t checkpoint_every; /* in steps; needs `out` */
     int32_t keep_existing;    /* if not 0 and `out` exists, a number is added to the name */
     talus_progress_fn on_progress;
-    void *user;
+    void *user; /* for each callback */
+
+    talus_data *validation;     /* evaluated after each epoch */
+    double validation_fraction; /* or this share of the training data, which the seed picks, is set aside for that */
+    int64_t validate_every;     /* in steps, in place of each epoch */
+    const char *monitor;        /* the figure that `patience`, `keep` and a plateau schedule follow; default "loss" */
+    int64_t patience;           /* stop after this many validations with no new best */
+    double tolerance;           /* if set, stop instead once the last `patience` validations differ by less than this */
+    const char *keep;           /* the weights that the run ends with: "best" or "last" */
+    const char *class_weights;  /* "balanced", or a number for each class with commas between */
+    const char *augment;        /* as --augment takes it */
+    int64_t first_step;         /* a run that is not resumed counts its steps, and so its schedules, from here */
+    const char *log;            /* a .csv or .jsonl file of what on_step and on_epoch receive; resuming continues it */
+    int64_t report_every;      /* steps between calls of on_step, default 1, and between rows of the log, default 100 */
+    talus_figures_fn on_step;  /* "step", "epoch", "loss", "lr" and so on. The device waits for it */
+    talus_figures_fn on_epoch; /* the same after each epoch or validation, with "validation.loss" and so on */
+    talus_figures **figures;   /* if not NULL, talus_train gives the test data's figures here, or NULL */
 } talus_train_options;
 
 /* Filled as far as the run got, on failure too. A figure that was not measured is NaN. */
@@ -151,6 +184,10 @@ typedef struct talus_train_result {
     double first_step_seconds; /* from the call to the end of its first step */
     double steps_per_second;   /* after that step */
     const char *out;           /* the file written, or NULL; lasts until the model is trained again or destroyed */
+    int64_t final_step;        /* at which the run is complete */
+    int64_t best_step;         /* of the best validation, or 0 */
+    double best;               /* the monitored figure then */
+    talus_stop_reason stop_reason;
 } talus_train_result;
 
 /* Starts from the model's weights with a fresh solver, unless `resume` is set. `data` may be NULL if the definition
@@ -166,6 +203,10 @@ typedef struct talus_evaluate_options {
     talus_array **confusion;
     talus_progress_fn on_progress;
     void *user;
+    talus_figures **figures;   /* if not NULL, receives each loss and metric */
+    talus_figures_fn on_batch; /* receives those of each batch alone */
+    int64_t first_item, items; /* default all. Past its last item, the data begins again */
+    talus_phase phase;
 } talus_evaluate_options;
 
 typedef struct talus_evaluate_result {
@@ -184,12 +225,19 @@ typedef struct talus_predict_options {
     int64_t batch;      /* the most items computed at once */
     talus_progress_fn on_progress;
     void *user;
+    int64_t first_item, items; /* default all. Past its last item, the data begins again */
+    talus_phase phase;
 } talus_predict_options;
 
 /* `inputs` has an array for each of the model's inputs, with any number of items. The stored preprocessing is applied.
  * `output` is f32, or f64 if the model's dtype is. */
 TALUS_API talus_status talus_predict(const talus_model *model, const talus_array *const *inputs, int32_t count,
                                      const talus_predict_options *options, talus_array **output);
+
+/* The same for the inputs of a data set, whose targets are not needed. `data` may be NULL if the definition names its
+ * files: the training files in TALUS_PHASE_TRAIN, otherwise the test files. */
+TALUS_API talus_status talus_predict_data(const talus_model *model, talus_data *data,
+                                          const talus_predict_options *options, talus_array **output);
 
 /* ---- Timing ---- */
 
@@ -220,4 +268,9 @@ TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job
 #ifdef __cplusplus
 }
 #endif
+
+#include <talus/figures.h>
+#include <talus/parameters.h>
+#include <talus/trainer.h>
+
 #endif
