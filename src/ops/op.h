@@ -53,6 +53,8 @@ struct tl_op {
     /* Given the gradient of each output, or NULL for none, sets those of the inputs. NULL if none ever flows. */
     void (*gradient)(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs);
     const tl_candidate *const *candidates; /* best first, ending in NULL; or NULL */
+    /* Its result is its first input, and it is there only to give that another gradient. It has no kernel. */
+    bool passes_on;
 };
 
 /* For the file that defines an operation: TL_DECLARE_KERNEL(name) declares the two builds of a reference kernel, and

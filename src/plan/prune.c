@@ -25,7 +25,7 @@ static tl_value *original(tl_value *value) {
     bool is_copy = node && node->op == &tl_op_map && node->term_count == 1 && node->terms[0].code == TL_LOAD &&
                    node->inputs[0].value->dtype == value->dtype &&
                    tl_access_is_identity(&node->inputs[0].access, node->count);
-    return is_copy ? node->inputs[0].value : value;
+    return is_copy || (node && node->op->passes_on) ? node->inputs[0].value : value;
 }
 
 void tl_prune(tl_graph *graph) {
