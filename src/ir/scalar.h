@@ -2,7 +2,7 @@
  * GPU kernels, so the two cannot differ. */
 #pragma once
 
-/* X(name, operands, formula in a, b and c). A comparison gives 1 or 0. */
+/* X(name, operands, formula in a, b and c). A comparison gives 1 or 0; NaN wins a minimum or maximum. */
 #define TL_SCALAR_FUNCTIONS(X)                                                                                         \
     X(NEGATE, 1, -a)                                                                                                   \
     X(ABS, 1, fabs(a))                                                                                                 \
@@ -11,6 +11,11 @@
     X(EXP, 1, exp(a))                                                                                                  \
     X(EXPM1, 1, expm1(a))                                                                                              \
     X(LOG, 1, log(a))                                                                                                  \
+    X(LOG1P, 1, log1p(a))                                                                                              \
+    X(SIGMOID, 1, 1 / (1 + exp(-a)))                                                                                   \
+    X(ERF, 1, erf(a))                                                                                                  \
+    X(SIN, 1, sin(a))                                                                                                  \
+    X(COS, 1, cos(a))                                                                                                  \
     X(TANH, 1, tanh(a))                                                                                                \
     X(FLOOR, 1, floor(a))                                                                                              \
     X(IS_FINITE, 1, a * 0 == 0 ? 1 : 0)                                                                                \
@@ -19,6 +24,8 @@
     X(MULTIPLY, 2, (a) * (b))                                                                                          \
     X(DIVIDE, 2, a / b)                                                                                                \
     X(POWER, 2, pow(a, b))                                                                                             \
+    X(MINIMUM, 2, a < b || a != a ? a : b)                                                                             \
+    X(MAXIMUM, 2, a > b || a != a ? a : b)                                                                             \
     X(LESS, 2, a < b ? 1 : 0)                                                                                          \
     X(EQUAL, 2, a == b ? 1 : 0)                                                                                        \
     X(SELECT, 3, a != 0 ? b : c)
