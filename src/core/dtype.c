@@ -26,14 +26,6 @@ bool tl_dtype_is_float(talus_dtype dtype) {
     return dtype == TALUS_F32 || dtype == TALUS_F64 || dtype == TALUS_BF16 || dtype == TALUS_F16;
 }
 
-static float from_f16(uint16_t bits) {
-    uint32_t magnitude = bits & 0x7FFFU;
-    /* Moved to f32's fields, the number is right but for the difference between the two exponent biases. */
-    float value =
-        magnitude >= 0x7C00U ? tl_bits_float(magnitude << 13 | 0x7F800000U) : tl_bits_float(magnitude << 13) * 0x1p112F;
-    return bits & 0x8000U ? -value : value;
-}
-
 /* Rounds once, to a 16-bit float with that many fraction bits; going through f32 would round twice. */
 static uint16_t to_16_bits(double value, int fraction_bits) {
     int infinity = 0x7FFF >> fraction_bits << fraction_bits, lowest_exponent = 2 - (1 << (14 - fraction_bits));
@@ -68,7 +60,7 @@ double tl_element_get(const void *data, talus_dtype dtype, int64_t index) {
     case TALUS_F32: return ((const float *)data)[index];
     case TALUS_F64: return ((const double *)data)[index];
     case TALUS_BF16: return tl_from_bf16(((const uint16_t *)data)[index]);
-    case TALUS_F16: return from_f16(((const uint16_t *)data)[index]);
+    case TALUS_F16: return tl_from_f16(((const uint16_t *)data)[index]);
     case TALUS_U8: return ((const uint8_t *)data)[index];
     case TALUS_I8: return ((const int8_t *)data)[index];
     case TALUS_U16: return ((const uint16_t *)data)[index];
@@ -104,6 +96,9 @@ void tl_convert(void *to, talus_dtype to_type, const void *from, talus_dtype fro
     } else if (to_type == TALUS_BF16 && from_type == TALUS_F32) { /* a model's weights, at every start */
         for (int64_t i = 0; i < count; i++)
             ((uint16_t *)to)[i] = tl_to_bf16(((const float *)from)[i]);
+    } else if (to_type == TALUS_F16 && from_type == TALUS_F32) {
+        for (int64_t i = 0; i < count; i++)
+            ((uint16_t *)to)[i] = tl_to_f16(((const float *)from)[i]);
     } else {
         for (int64_t i = 0; i < count; i++)
             tl_element_set(to, to_type, i, tl_element_get(from, from_type, i));

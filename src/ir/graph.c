@@ -54,8 +54,7 @@ void tl_graph_set_origin(tl_graph *graph, const char *name) {
 }
 
 static bool kernels_read(talus_dtype dtype) {
-    return dtype == TALUS_F32 || dtype == TALUS_F64 || dtype == TALUS_BF16 || dtype == TALUS_U8 || dtype == TALUS_I32 ||
-           dtype == TALUS_I64;
+    return tl_dtype_is_float(dtype) || dtype == TALUS_U8 || dtype == TALUS_I32 || dtype == TALUS_I64;
 }
 
 tl_value *tl_graph_value(tl_graph *graph, talus_dtype dtype, tl_shape shape) {

@@ -107,9 +107,10 @@ TL_INLINE void talus_follow_previous_launch() {
 #define TALUS_AS_UNPACKED_(position, pair) TALUS_CAST_ pair given[position]
 #define TALUS_SIGNATURE_(...) TALUS_EACH_(TALUS_AS_DECLARATION_, __VA_ARGS__)
 #define TALUS_UNPACKED_(...) TALUS_EACH_(TALUS_AS_UNPACKED_, __VA_ARGS__)
-#define TALUS_EIGHTH_(a, b, c, d, e, f, g, chosen, ...) chosen
+#define TALUS_TWELFTH_(a, b, c, d, e, f, g, h, i, j, k, chosen, ...) chosen
 #define TALUS_EACH_(F, ...)                                                                                            \
-    TALUS_EIGHTH_(__VA_ARGS__, TALUS_7_, TALUS_6_, TALUS_5_, TALUS_4_, TALUS_3_, TALUS_2_, TALUS_1_, 0)                \
+    TALUS_TWELFTH_(__VA_ARGS__, TALUS_11_, TALUS_10_, TALUS_9_, TALUS_8_, TALUS_7_, TALUS_6_, TALUS_5_, TALUS_4_,      \
+                   TALUS_3_, TALUS_2_, TALUS_1_, 0)                                                                    \
     (F, 0, __VA_ARGS__)
 #define TALUS_1_(F, n, pair) F(n, pair)
 #define TALUS_2_(F, n, pair, ...) F(n, pair), TALUS_1_(F, (n) + 1, __VA_ARGS__)
@@ -118,4 +119,8 @@ TL_INLINE void talus_follow_previous_launch() {
 #define TALUS_5_(F, n, pair, ...) F(n, pair), TALUS_4_(F, (n) + 1, __VA_ARGS__)
 #define TALUS_6_(F, n, pair, ...) F(n, pair), TALUS_5_(F, (n) + 1, __VA_ARGS__)
 #define TALUS_7_(F, n, pair, ...) F(n, pair), TALUS_6_(F, (n) + 1, __VA_ARGS__)
+#define TALUS_8_(F, n, pair, ...) F(n, pair), TALUS_7_(F, (n) + 1, __VA_ARGS__)
+#define TALUS_9_(F, n, pair, ...) F(n, pair), TALUS_8_(F, (n) + 1, __VA_ARGS__)
+#define TALUS_10_(F, n, pair, ...) F(n, pair), TALUS_9_(F, (n) + 1, __VA_ARGS__)
+#define TALUS_11_(F, n, pair, ...) F(n, pair), TALUS_10_(F, (n) + 1, __VA_ARGS__)
 #endif

@@ -9,7 +9,7 @@ typedef struct tl_application {
     const tl_op *op;
     const void *params;               /* copied */
     int64_t groups;                   /* of the reference kernel; 0 means an item for each element of the result */
-    tl_value *inputs[4], *outputs[2]; /* the operation's own, up to the first NULL */
+    tl_value *inputs[8], *outputs[4]; /* the operation's own, up to the first NULL */
     tl_value *result;                 /* NULL if it has none */
 } tl_application;
 

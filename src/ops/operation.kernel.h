@@ -13,7 +13,7 @@
 #include <talus/base.h>
 #define TALUS_HAS_F64
 #else
-enum { TALUS_F32 = 0, TALUS_F64 = 1, TALUS_BF16 = 2, TALUS_U8 = 4, TALUS_I32 = 9, TALUS_I64 = 11 };
+enum { TALUS_F32 = 0, TALUS_F64 = 1, TALUS_BF16 = 2, TALUS_F16 = 3, TALUS_U8 = 4, TALUS_I32 = 9, TALUS_I64 = 11 };
 #endif
 
 #ifdef TALUS_REAL_F64
@@ -33,6 +33,7 @@ TL_INLINE real talus_read(TALUS_GLOBAL const void *tensor, talus_index type, tal
     case TALUS_F64: return (real)((TALUS_GLOBAL const double *)tensor)[i];
 #endif
     case TALUS_BF16: return tl_from_bf16(((TALUS_GLOBAL const uint16_t *)tensor)[i]);
+    case TALUS_F16: return tl_from_f16(((TALUS_GLOBAL const uint16_t *)tensor)[i]);
     case TALUS_U8: return (real)((TALUS_GLOBAL const uint8_t *)tensor)[i];
     case TALUS_I32: return (real)((TALUS_GLOBAL const int32_t *)tensor)[i];
     default: return (real)((TALUS_GLOBAL const int64_t *)tensor)[i];
@@ -46,6 +47,7 @@ TL_INLINE void talus_write(TALUS_GLOBAL void *tensor, talus_index type, talus_in
     case TALUS_F64: ((TALUS_GLOBAL double *)tensor)[i] = value; break;
 #endif
     case TALUS_BF16: ((TALUS_GLOBAL uint16_t *)tensor)[i] = tl_to_bf16((float)value); break;
+    case TALUS_F16: ((TALUS_GLOBAL uint16_t *)tensor)[i] = tl_to_f16((float)value); break;
     case TALUS_U8: ((TALUS_GLOBAL uint8_t *)tensor)[i] = (uint8_t)value; break;
     case TALUS_I32: ((TALUS_GLOBAL int32_t *)tensor)[i] = (int32_t)value; break;
     default: ((TALUS_GLOBAL int64_t *)tensor)[i] = (int64_t)value; break;

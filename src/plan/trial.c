@@ -41,7 +41,7 @@ static double draw(const tl_trial_tensor *tensor, int64_t i) {
 tl_value *tl_trial_input(tl_trial *trial, tl_shape shape) {
     tl_trial_tensor *tensor = add_tensor(trial, TL_TRIAL_INPUT, trial->storage, shape);
     for (int64_t i = 0; tensor && i < tensor->value->count; i++)
-        tensor->elements[i] = tl_from_bf16(tl_to_bf16((float)(1.99 * (draw(tensor, i) - 0.5))));
+        tensor->elements[i] = tl_from_f16(tl_to_f16(tl_from_bf16(tl_to_bf16((float)(1.99 * (draw(tensor, i) - 0.5))))));
     return tensor ? tensor->value : NULL;
 }
 
@@ -121,8 +121,12 @@ talus_status tl_trial_run(tl_trial *trial, int times) {
 }
 
 talus_status tl_trial_compare(const tl_trial *trial, const tl_trial *expected) {
-    /* As a share of the tensor's largest element. bf16 rounds to 1 part in 256, and may do so a few times. */
-    double tolerance = trial->storage == TALUS_F64 ? 1e-12 : trial->storage == TALUS_F32 ? 2e-5 : 1.5e-2;
+    /* As a share of the tensor's largest element. bf16 rounds to 1 part in 256 and f16 in 2048, and either may do so a
+     * few times. */
+    double tolerance = trial->storage == TALUS_F64   ? 1e-12
+                       : trial->storage == TALUS_F32 ? 2e-5
+                       : trial->storage == TALUS_F16 ? 2e-3
+                                                     : 1.5e-2;
     for (int t = 0; t < trial->tensor_count; t++) {
         const tl_trial_tensor *tensor = &trial->tensors[t];
         const double *right = expected->tensors[t].elements;

@@ -23,11 +23,11 @@ typedef struct tl_trial {
     tl_device *device;
 } tl_trial;
 
-/* `storage` is f32, f64 or bf16. The caller releases the trial, whatever happens after. */
+/* `storage` is any floating type. The caller releases the trial, whatever happens after. */
 talus_status tl_trial_begin(tl_trial *trial, talus_dtype storage);
 void tl_trial_release(tl_trial *trial);
 
-/* Random numbers in (-1, 1) that bf16 holds exactly. */
+/* Random numbers in (-1, 1) that bf16 and f16 hold exactly. */
 tl_value *tl_trial_input(tl_trial *trial, tl_shape shape);
 /* Random whole numbers below `limit`. */
 tl_value *tl_trial_indices(tl_trial *trial, talus_dtype dtype, tl_shape shape, int64_t limit);

@@ -9,6 +9,7 @@ struct tl_stored;
 template <> struct tl_stored<TALUS_F32> { typedef float type; };
 template <> struct tl_stored<TALUS_F64> { typedef double type; };
 template <> struct tl_stored<TALUS_BF16> { typedef uint16_t type; };
+template <> struct tl_stored<TALUS_F16> { typedef uint16_t type; };
 template <> struct tl_stored<TALUS_U8> { typedef uint8_t type; };
 template <> struct tl_stored<TALUS_I32> { typedef int32_t type; };
 template <> struct tl_stored<TALUS_I64> { typedef int64_t type; };
@@ -34,7 +35,9 @@ TL_INLINE void tl_read_run(const void *tensor, talus_index i, real (&values)[V])
     const tl_run<T, V> run = *(const tl_run<T, V> *)((const T *)tensor + i);
 #pragma unroll
     for (int v = 0; v < V; v++)
-        values[v] = TYPE == TALUS_BF16 ? (real)tl_from_bf16((uint16_t)run.at[v]) : (real)run.at[v];
+        values[v] = TYPE == TALUS_BF16  ? (real)tl_from_bf16((uint16_t)run.at[v])
+                    : TYPE == TALUS_F16 ? (real)tl_from_f16((uint16_t)run.at[v])
+                                        : (real)run.at[v];
 }
 
 template <int TYPE, int V>
@@ -43,7 +46,9 @@ TL_INLINE void tl_write_run(void *tensor, talus_index i, const real (&values)[V]
     tl_run<T, V> run;
 #pragma unroll
     for (int v = 0; v < V; v++)
-        run.at[v] = TYPE == TALUS_BF16 ? (T)tl_to_bf16((float)values[v]) : (T)values[v];
+        run.at[v] = TYPE == TALUS_BF16  ? (T)tl_to_bf16((float)values[v])
+                    : TYPE == TALUS_F16 ? (T)tl_to_f16((float)values[v])
+                                        : (T)values[v];
     *(tl_run<T, V> *)((T *)tensor + i) = run;
 }
 

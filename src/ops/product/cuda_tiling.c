@@ -32,7 +32,8 @@ tl_matrices tl_product_matrices(const tl_site *site) {
         .groups = p->groups,
         .run_a = tl_widest_run(forward ? p->channels : p->filters, (talus_dtype)p->type),
         .run_b = tl_widest_run(forward ? tl_product_k(*p) : p->channels, (talus_dtype)p->type),
-        .tensor_cores = p->type == TALUS_BF16 && site->real == TALUS_F32 && site->device->cuda_arch >= 80,
+        .tensor_cores =
+            tl_dtype_size((talus_dtype)p->type) == 2 && site->real == TALUS_F32 && site->device->cuda_arch >= 80,
     };
 }
 
