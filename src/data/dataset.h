@@ -5,6 +5,10 @@
 
 #include "data/column.h"
 
+#ifndef TL_MAX_COLUMNS
+#define TL_MAX_COLUMNS 16
+#endif
+
 typedef enum tl_split { TL_SPLIT_TRAIN, TL_SPLIT_TEST } tl_split;
 
 /* Zeroed after a failure. Otherwise the holder calls tl_dataset_release. */
@@ -28,5 +32,8 @@ talus_status tl_dataset_from_arrays(const tl_array *inputs, const tl_array *labe
  * `fitted` is [items, item...] and may be a view of `dataset`; release it with tl_array_release. */
 talus_status tl_dataset_fit(const tl_dataset *dataset, const tl_shape *item, int64_t classes, const tl_notices *notices,
                             tl_array *fitted);
+
+/* Whether `path` is one of the files that the data set was read from. */
+bool tl_dataset_reads(const tl_dataset *dataset, const char *path);
 
 void tl_dataset_release(tl_dataset *dataset);

@@ -4,6 +4,7 @@
 #include "core/os/thread.h"
 #include "data/dataset.h"
 #include "train/calls.h"
+#include "train/data.h"
 #include "train/server.h"
 
 struct talus_array {
@@ -60,20 +61,10 @@ talus_status tl_model_copy_definition(const talus_model *model, const tl_notices
 
 talus_status tl_resolve_for_data(tl_model *network, const tl_column *inputs, int64_t classes,
                                  const tl_notices *notices);
-talus_status tl_resolve_like(tl_model *network, const tl_model *trained, const tl_notices *notices);
 /* The network's own preprocessing if it states any; otherwise bytes are divided by 255, which is announced. */
 tl_preprocessing tl_preprocessing_for(const tl_model *network, const tl_column *inputs, const tl_notices *notices);
 /* Stores that in a network that is to be trained, and warns of large inputs that nothing scales. */
 void tl_settle_preprocessing(tl_model *network, const tl_column *inputs, const tl_notices *notices);
-
-/* data.c */
-
-/* If `*data` is NULL, opens `source`, which the definition names, as both `*data` and `*own`, for the caller to
- * destroy. */
-talus_status tl_data_or_default(const talus_model *model, const char *source, talus_data **data, talus_data **own);
-/* Opens the model's device while other threads read the data. `train` and `test` may each be NULL. */
-talus_status tl_start_job(const talus_model *model, talus_data *train, talus_data *test);
-const tl_dataset *tl_data_split(const talus_data *data, tl_split split);
 
 /* infer.c. `inputs` is `dataset`'s, fitted to the model. */
 talus_status tl_evaluate(const talus_model *model, const tl_dataset *dataset, const tl_array *inputs,
