@@ -17,6 +17,8 @@ talus_status tl_data_or_default(const talus_model *model, const char *source, ta
 /* Opens the model's device while other threads read the data. `train` and `test` may each be NULL. */
 talus_status tl_start_job(const talus_model *model, talus_data *train, talus_data *test);
 const tl_dataset *tl_data_split(const talus_data *data, tl_split split);
+/* Inputs for prediction, in the caller's memory, which must outlive the data. */
+talus_status tl_data_borrow(const talus_array *const *arrays, int32_t count, talus_data **data);
 bool tl_data_has_test_split(const talus_data *data);
 /* Unread data that `source` names, with the choice of columns that `like` has, which may be NULL. */
 talus_status tl_data_open_like(const char *source, const talus_data *like, talus_data **data);
