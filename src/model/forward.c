@@ -1,22 +1,6 @@
 /* The forward pass: each layer that a result depends on, in order. */
 #include "model/lowering.h"
 
-static tl_value *activate(tl_graph *graph, tl_activation activation, tl_value *x) {
-    if (!x)
-        return NULL;
-    switch (activation) {
-    case TL_ACTIVATE_RELU: return tl_unary(graph, TL_RELU, x);
-    case TL_ACTIVATE_TANH: return tl_unary(graph, TL_TANH, x);
-    case TL_ACTIVATE_SIGMOID: { /* by tanh, since the slope of 1 / (1 + exp(-x)) overflows to NaN */
-        tl_value *centred = tl_unary(graph, TL_TANH, tl_scale(graph, tl_as_type(graph, x, graph->real), 0.5));
-        return tl_as_type(graph, tl_add(graph, tl_scale(graph, centred, 0.5), tl_constant(graph, 0.5)), x->dtype);
-    }
-    case TL_ACTIVATE_SOFTMAX: return tl_softmax(graph, x);
-    case TL_NO_ACTIVATION: break;
-    }
-    return x;
-}
-
 static tl_value *reshape(tl_graph *graph, tl_value *x, tl_shape shape) {
     return x && !tl_shape_equal(&x->shape, &shape) ? tl_reshape(graph, x, shape) : x;
 }
@@ -67,8 +51,8 @@ static tl_value *lower_before_softmax(tl_lowering *lowering, int target) {
             continue;
         tl_graph_set_origin(graph, layers[i].name);
         results[i] = lower_layer(lowering, &layers[i], results);
-        if (i < target || layers[i].activation != TL_ACTIVATE_SOFTMAX)
-            results[i] = activate(graph, layers[i].activation, results[i]);
+        if (i < target || !tl_ends_in_softmax(&layers[i]))
+            results[i] = tl_activate(graph, &layers[i], results[i]);
     }
     return results[target];
 }
@@ -76,7 +60,7 @@ static tl_value *lower_before_softmax(tl_lowering *lowering, int target) {
 tl_value *tl_lower_output(tl_lowering *lowering, int target, bool normalised) {
     const tl_layer *layer = &lowering->model->layers[target];
     tl_value *x = lower_before_softmax(lowering, target);
-    if (!normalised && layer->activation != TL_ACTIVATE_SOFTMAX)
+    if (!normalised && !tl_ends_in_softmax(layer))
         return to_canonical(lowering, layer, x);
     x = tl_softmax(lowering->graph, in_order(lowering, layer, x));
     return layer->shape.rank == 1 ? x : to_canonical(lowering, layer, x);

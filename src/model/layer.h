@@ -2,18 +2,24 @@
  * Shapes here are canonical: [channels, spatial...], with no batch axis. Pointers belong to the model's arena. */
 #pragma once
 
-#include "model/keys.h"
+#include "model/parameter_settings.h"
 
 typedef struct tl_layer tl_layer;
 typedef struct tl_model tl_model;       /* model/model.h */
 typedef struct tl_lowering tl_lowering; /* model/lowering.h */
 
-typedef enum tl_activation {
+typedef enum tl_phase { TL_ANY_PHASE, TL_TRAIN_PHASE, TL_TEST_PHASE } tl_phase;
+
+typedef enum tl_activation_kind {
     TL_NO_ACTIVATION,
     TL_ACTIVATE_RELU,
     TL_ACTIVATE_SIGMOID,
     TL_ACTIVATE_TANH,
-    TL_ACTIVATE_SOFTMAX /* over the channels, at each position */
+    TL_ACTIVATE_SOFTMAX
+} tl_activation_kind;
+
+typedef struct tl_activation {
+    tl_activation_kind kind;
 } tl_activation;
 
 typedef enum tl_rounding {
@@ -21,21 +27,6 @@ typedef enum tl_rounding {
     TL_ROUND_UP,    /* less a last window that starts past the input; what overhangs the padding is never counted */
     TL_ROUND_UP_ALL /* every window is kept, and what overhangs is padding too */
 } tl_rounding;
-
-typedef enum tl_initialiser {
-    TL_INIT_DEFAULT,  /* uniform within 1 / sqrt(fan-in) */
-    TL_INIT_XAVIER,   /* uniform within sqrt(3 / fan-in) */
-    TL_INIT_UNIFORM,  /* within `init_value` */
-    TL_INIT_GAUSSIAN, /* with deviation `init_value` */
-    TL_INIT_CONSTANT  /* `init_value` */
-} tl_initialiser;
-
-typedef struct tl_parameter_settings {
-    bool wanted;
-    tl_initialiser init;
-    double init_value;
-    double lr_multiplier, decay_multiplier;
-} tl_parameter_settings;
 
 /* What one position of a layer sees of the model's input, along each of the input's spatial axes. */
 typedef struct tl_field {
@@ -50,28 +41,34 @@ typedef enum tl_order_rule {
     TL_TAKES_ORDER  /* orders its weights to match */
 } tl_order_rule;
 
+enum { TL_MAX_LAYER_INPUTS = 64, TL_MAX_LAYER_PARAMETERS = 5, TL_OWN_SETTINGS_BYTES = 256 };
+
 typedef struct tl_layer_type {
     const char *name;
-    const tl_key *keys;       /* fields of tl_layer */
-    bool joins;               /* takes two inputs or more, not one */
-    tl_activation activation; /* what a new layer's starts as */
+    const tl_key *keys; /* their offsets are within tl_layer */
+    struct {
+        int fewest, most; /* if `most` is 0, the layer does not take the one before it */
+    } inputs;
+    unsigned exact_inputs;         /* bit i: input i holds indices or coordinates, which 16 bits would round */
+    tl_activation_kind activation; /* what a new layer's starts as */
     tl_order_rule order;
-    /* Given a layer whose shape and field are its first input's, sets its own and declares its parameters.
-     * NULL if nothing changes. */
+    void (*set_defaults)(tl_layer *layer); /* NULL if its own settings start as zeros */
+    /* Given a layer whose shape and field are its first input's (zeros if it has none), sets its own and declares its
+     * parameters. NULL if nothing changes. */
     talus_status (*infer)(tl_model *model, tl_layer *layer);
     /* The result before the activation. NULL if that is the input. */
     tl_value *(*lower)(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs);
 } tl_layer_type;
-
-enum { TL_MAX_LAYER_INPUTS = 64 };
 
 struct tl_layer {
     const tl_layer_type *type;
     const char *name;
     int input_count;
     const char **input_names;
+    tl_phase phase;     /* outside it, the layer passes its first input on */
+    const char *shares; /* the layer whose parameters it uses, or NULL */
 
-    /* Settings. Each type has keys for its own. */
+    /* Settings that several types have. */
     int64_t width; /* filters or units */
     int64_t groups;
     tl_axes window, stride, padding, dilation;
@@ -81,6 +78,7 @@ struct tl_layer {
     tl_activation activation;
     tl_parameter_settings weight, bias;
     bool frozen;
+    _Alignas(8) char own[TL_OWN_SETTINGS_BYTES]; /* a struct that only the type's file knows: see layers/layers.h */
 
     int *inputs; /* set by tl_model_link: earlier layers */
 
@@ -88,8 +86,9 @@ struct tl_layer {
     tl_shape shape;
     tl_shape held; /* the shape whose channels-last form a graph holds: `shape`, but for flattening */
     tl_field field;
-    tl_window sliding; /* with the overhang that rounding up adds */
-    int first_parameter, parameter_count;
+    tl_window sliding;                       /* with the overhang that rounding up adds */
+    int first_parameter, parameter_count;    /* those that no earlier layer declared */
+    int parameters[TL_MAX_LAYER_PARAMETERS]; /* all that it uses, shared or not, by the roles its type gives them */
 };
 
 extern const tl_layer_type tl_input_layer;          /* of layer 0 alone */
@@ -99,3 +98,12 @@ extern const tl_layer_type *const tl_layer_types[]; /* ends in NULL */
 talus_status tl_layer_type_find(const char *name, const tl_layer_type **type);
 /* A layer with every setting at its default. */
 tl_layer tl_default_layer(const tl_layer_type *type);
+talus_status tl_check_input_count(const tl_layer *layer);
+
+/* Applies the layer's activation to `x`, its result as a graph holds it. */
+tl_value *tl_activate(tl_graph *graph, const tl_layer *layer, tl_value *x);
+/* Whether that is a softmax over the channels, which a loss may take over. */
+bool tl_ends_in_softmax(const tl_layer *layer);
+
+/* Ends a training step: stores the statistics that layers have updated, if `loss` is finite. */
+void tl_store_statistics(tl_lowering *lowering, tl_value *loss);

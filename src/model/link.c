@@ -16,12 +16,7 @@ static int compare_entries(const void *a, const void *b) {
 }
 
 static talus_status connect_layer(tl_model *model, tl_layer *layer, const entry *sorted) {
-    if (layer->type->joins && (layer->input_count < 2 || layer->input_count > TL_MAX_LAYER_INPUTS))
-        return tl_fail(TALUS_BAD_INPUT, "%s takes 2 to %d inputs, not %d; list the layers that it joins as its inputs",
-                       layer->type->name, TL_MAX_LAYER_INPUTS, layer->input_count);
-    if (!layer->type->joins && layer->input_count != 1)
-        return tl_fail(TALUS_BAD_INPUT, "%s takes one input, not %d; join them with a layer such as add",
-                       layer->type->name, layer->input_count);
+    TL_TRY(tl_check_input_count(layer));
     layer->inputs = tl_arena_alloc(&model->arena, (size_t)layer->input_count, sizeof *layer->inputs);
     if (!layer->inputs)
         return tl_out_of_memory();

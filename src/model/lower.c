@@ -74,6 +74,7 @@ talus_status tl_lower_training(const tl_model *model, const tl_feed *feed, int64
     tl_value *losses = lower_losses(&lowering, tl_lower_logits(&lowering));
     tl_value *loss = tl_times(graph, tl_sum(graph, losses, 0, 0), 1 / (double)feed->batch);
     tl_lower_update(&lowering, loss);
+    tl_store_statistics(&lowering, loss);
     tl_graph_set_origin(graph, "solver");
     tl_end_step(graph, counters, tl_lower_slot(&lowering, TL_SLOT_HISTORY, graph->real, TL_SHAPE(history)), loss,
                 feed->batch, feed->items);

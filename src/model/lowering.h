@@ -7,6 +7,7 @@
 typedef struct tl_lowered_parameter {
     tl_value *master;  /* NULL until something needs it */
     tl_value *operand; /* what layers read: the master, or its bf16 copy */
+    tl_value *next;    /* what a layer wants a statistic to be after this training step, or NULL */
 } tl_lowered_parameter;
 
 struct tl_lowering {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/layer.h"
+#include "model/parameter.h"
 #include "model/training.h"
 
 enum { TL_MAX_LAYERS = 4096, TL_MAX_NAME = 200 };
@@ -17,18 +18,6 @@ typedef struct tl_preprocessing {
     bool stated; /* if not, scale is 1 and mean is 0 */
     double scale, mean;
 } tl_preprocessing;
-
-/* In PyTorch's layout: [filters, channels / groups, window...], [units, inputs flattened channels first], [units]. */
-typedef struct tl_parameter {
-    const char *name; /* "conv1.weight" */
-    int layer;
-    bool is_bias;
-    tl_shape shape;
-    int64_t count, fan_in;
-    int64_t channels, positions; /* each row is [channels, positions] here, and [positions, channels] on a device */
-    void *values;                /* of the model's `dtype`; NULL until loaded or drawn */
-    void *states[TL_MAX_STATES]; /* the solver's, likewise */
-} tl_parameter;
 
 struct tl_model {
     tl_arena arena;

@@ -12,12 +12,13 @@
 enum { FIRST_PARAMETER_STREAM = 1 << 30 };
 
 const tl_parameter_settings *tl_parameter_get_settings(const tl_model *model, const tl_parameter *parameter) {
-    const tl_layer *layer = &model->layers[parameter->layer];
-    return parameter->is_bias ? &layer->bias : &layer->weight;
+    (void)model;
+    return parameter->settings;
 }
 
 bool tl_parameter_is_trainable(const tl_model *model, const tl_parameter *parameter) {
-    return !model->layers[parameter->layer].frozen && tl_parameter_get_settings(model, parameter)->lr_multiplier != 0;
+    return parameter->kind != TL_STATISTIC && !model->layers[parameter->layer].frozen &&
+           parameter->settings->lr_multiplier != 0;
 }
 
 const tl_parameter *tl_model_missing_parameter(const tl_model *model) {

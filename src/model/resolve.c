@@ -68,7 +68,7 @@ static void warn_of_narrow_softmax(const tl_model *model, const tl_notices *noti
     for (int i = 1; i < model->layer_count; i++) {
         const tl_layer *layer = &model->layers[i];
         bool is_judged = i == model->output && model->loss == TL_CROSS_ENTROPY;
-        if (layer->shape.dims[0] == 1 && (is_judged || layer->activation == TL_ACTIVATE_SOFTMAX))
+        if (layer->shape.dims[0] == 1 && (is_judged || tl_ends_in_softmax(layer)))
             tl_notify(notices, "%s: layer \"%s\": a softmax one unit wide is always 1; use one unit for each class",
                       model->source, layer->name);
     }

@@ -37,7 +37,7 @@ static tl_value *parameter_slot(tl_lowering *lowering, tl_slot_role role, int pa
                                         .parameter = parameter,
                                         .state = state,
                                         .dtype = role == TL_SLOT_COPY ? lowering->feed->dtype : lowering->graph->real,
-                                        .shape = with_channels_last(lowering->model->parameters[parameter].shape)});
+                                        .shape = lowering->model->parameters[parameter].device_shape});
 }
 
 tl_value *tl_lower_master(tl_lowering *lowering, int parameter) {
@@ -49,7 +49,8 @@ tl_value *tl_lower_master(tl_lowering *lowering, int parameter) {
 
 tl_value *tl_lower_operand(tl_lowering *lowering, int parameter) {
     tl_lowered_parameter *values = &lowering->parameters[parameter];
-    bool has_copy = lowering->feed->dtype != lowering->graph->real && !lowering->model->parameters[parameter].is_bias;
+    bool has_copy = lowering->feed->dtype != lowering->graph->real &&
+                    lowering->model->parameters[parameter].kind == TL_PRODUCT_WEIGHT;
     if (!values->operand)
         values->operand =
             has_copy ? parameter_slot(lowering, TL_SLOT_COPY, parameter, 0) : tl_lower_master(lowering, parameter);

@@ -106,7 +106,7 @@ static const tl_key loss_keys[] = {
 
 static talus_status become(tl_marvin_layer *marvin, const char *type) {
     TL_TRY(tl_layer_type_find(type, &marvin->layer.type));
-    marvin->layer.activation = marvin->layer.type->activation;
+    marvin->layer.activation.kind = marvin->layer.type->activation;
     return TALUS_OK;
 }
 

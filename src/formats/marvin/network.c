@@ -233,7 +233,7 @@ talus_status tl_read_marvin_json(json_t *root, const tl_read_options *options, t
     if (status != TALUS_OK)
         return tl_fail_at(status, "%s", model->source);
     TL_TRY(tl_model_link(model, net.judged ? net.judged : model->layers[model->layer_count - 1].name));
-    if (net.judged && model->layers[model->output].activation != TL_ACTIVATE_SOFTMAX)
+    if (net.judged && !tl_ends_in_softmax(&model->layers[model->output]))
         tl_notify(options->notices, "%s: layer \"%s\": the loss expects a Softmax after it; talus applies one",
                   model->source, net.judged);
     return TALUS_OK;

@@ -18,12 +18,30 @@ talus_status tl_layer_type_find(const char *name, const tl_layer_type **type) {
 }
 
 tl_layer tl_default_layer(const tl_layer_type *type) {
-    tl_parameter_settings settings = {.wanted = true, .lr_multiplier = 1, .decay_multiplier = 1};
-    return (tl_layer){.type = type,
+    tl_layer layer = {.type = type,
                       .groups = 1,
                       .count_padding = true,
                       .rate = 0.5,
-                      .activation = type->activation,
-                      .weight = settings,
-                      .bias = settings};
+                      .activation = {type->activation},
+                      .weight = tl_default_parameter_settings,
+                      .bias = tl_default_parameter_settings};
+    if (type->set_defaults)
+        type->set_defaults(&layer);
+    return layer;
+}
+
+talus_status tl_check_input_count(const tl_layer *layer) {
+    const char *name = layer->type->name;
+    int fewest = layer->type->inputs.fewest, most = layer->type->inputs.most, count = layer->input_count;
+    if (count >= fewest && count <= most)
+        return TALUS_OK;
+    if (most == 0)
+        return tl_fail(TALUS_BAD_INPUT, "%s takes no inputs; remove them", name);
+    if (most == 1)
+        return tl_fail(TALUS_BAD_INPUT, "%s takes one input, not %d; %s", name, count,
+                       count ? "join them with a layer such as add" : "name one");
+    if (fewest == most)
+        return tl_fail(TALUS_BAD_INPUT, "%s takes %d inputs, not %d; list them as its inputs", name, most, count);
+    return tl_fail(TALUS_BAD_INPUT, "%s takes %d to %d inputs, not %d; list the layers that it joins as its inputs",
+                   name, fewest, most, count);
 }

@@ -51,5 +51,6 @@ static const tl_key pool_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_max_pool_layer = {"max_pool", pool_keys + 1, .infer = infer_pool, .lower = lower_max_pool};
-const tl_layer_type tl_avg_pool_layer = {"avg_pool", pool_keys, .infer = infer_pool, .lower = lower_avg_pool};
+const tl_layer_type tl_max_pool_layer = {
+    "max_pool", pool_keys + 1, {1, 1}, .infer = infer_pool, .lower = lower_max_pool};
+const tl_layer_type tl_avg_pool_layer = {"avg_pool", pool_keys, {1, 1}, .infer = infer_pool, .lower = lower_avg_pool};

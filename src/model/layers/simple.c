@@ -15,10 +15,11 @@ static tl_value *lower_input(tl_lowering *lowering, const tl_layer *layer, tl_va
 
 const tl_layer_type tl_input_layer = {"input", no_keys, .lower = lower_input};
 
-const tl_layer_type tl_relu_layer = {"relu", no_keys, .activation = TL_ACTIVATE_RELU, .order = TL_KEEPS_ORDER};
-const tl_layer_type tl_sigmoid_layer = {"sigmoid", no_keys, .activation = TL_ACTIVATE_SIGMOID, .order = TL_KEEPS_ORDER};
-const tl_layer_type tl_tanh_layer = {"tanh", no_keys, .activation = TL_ACTIVATE_TANH, .order = TL_KEEPS_ORDER};
-const tl_layer_type tl_softmax_layer = {"softmax", no_keys, .activation = TL_ACTIVATE_SOFTMAX};
+const tl_layer_type tl_relu_layer = {"relu", no_keys, {1, 1}, .activation = TL_ACTIVATE_RELU, .order = TL_KEEPS_ORDER};
+const tl_layer_type tl_sigmoid_layer = {
+    "sigmoid", no_keys, {1, 1}, .activation = TL_ACTIVATE_SIGMOID, .order = TL_KEEPS_ORDER};
+const tl_layer_type tl_tanh_layer = {"tanh", no_keys, {1, 1}, .activation = TL_ACTIVATE_TANH, .order = TL_KEEPS_ORDER};
+const tl_layer_type tl_softmax_layer = {"softmax", no_keys, {1, 1}, .activation = TL_ACTIVATE_SOFTMAX};
 
 static tl_value *lower_dropout(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
     tl_graph *graph = lowering->graph;
@@ -32,7 +33,8 @@ static tl_value *lower_dropout(tl_lowering *lowering, const tl_layer *layer, tl_
 
 static const tl_key dropout_keys[] = {{TL_LAYER_KEY("rate", TL_KEY_NUMBER, rate), TL_FRACTION}, {0}};
 
-const tl_layer_type tl_dropout_layer = {"dropout", dropout_keys, .order = TL_KEEPS_ORDER, .lower = lower_dropout};
+const tl_layer_type tl_dropout_layer = {
+    "dropout", dropout_keys, {1, 1}, .order = TL_KEEPS_ORDER, .lower = lower_dropout};
 
 static talus_status infer_flatten(tl_model *model, tl_layer *layer) {
     (void)model;
@@ -41,7 +43,7 @@ static talus_status infer_flatten(tl_model *model, tl_layer *layer) {
 }
 
 /* It moves nothing: a dense layer after it orders its weights instead. */
-const tl_layer_type tl_flatten_layer = {"flatten", no_keys, .order = TL_KEEPS_ORDER, .infer = infer_flatten};
+const tl_layer_type tl_flatten_layer = {"flatten", no_keys, {1, 1}, .order = TL_KEEPS_ORDER, .infer = infer_flatten};
 
 static talus_status infer_add(tl_model *model, tl_layer *layer) {
     tl_field *field = &layer->field;
@@ -70,4 +72,4 @@ static tl_value *lower_add(tl_lowering *lowering, const tl_layer *layer, tl_valu
 
 static const tl_key add_keys[] = {{TL_ACTIVATION_KEY}, {0}};
 
-const tl_layer_type tl_add_layer = {"add", add_keys, .joins = true, .infer = infer_add, .lower = lower_add};
+const tl_layer_type tl_add_layer = {"add", add_keys, {2, TL_MAX_LAYER_INPUTS}, .infer = infer_add, .lower = lower_add};
