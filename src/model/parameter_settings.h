@@ -1,25 +1,44 @@
-/* How a parameter starts and is trained: the "weight" and "bias" objects of a layer. */
+/* What a layer's "weight" or "bias" object says: how the parameter starts, and how the solver treats it. */
 #pragma once
 
 #include "model/keys.h"
 
+/* LeCun's, Glorot's and He's have the variances 1 / fan-in, 2 / (fan-in + fan-out) and 2 / fan-in. */
 typedef enum tl_initialiser {
     TL_INIT_DEFAULT,  /* uniform within 1 / sqrt(fan-in) */
-    TL_INIT_XAVIER,   /* uniform within sqrt(3 / fan-in) */
+    TL_INIT_XAVIER,   /* Caffe's name for LeCun's uniform */
     TL_INIT_UNIFORM,  /* within `init_value` */
     TL_INIT_GAUSSIAN, /* with deviation `init_value` */
-    TL_INIT_CONSTANT  /* `init_value` */
+    TL_INIT_CONSTANT, /* `init_value` */
+    TL_INIT_LECUN_UNIFORM,
+    TL_INIT_LECUN_NORMAL,
+    TL_INIT_GLOROT_UNIFORM,
+    TL_INIT_GLOROT_NORMAL,
+    TL_INIT_HE_UNIFORM,
+    TL_INIT_HE_NORMAL,
+    TL_INIT_ORTHOGONAL
 } tl_initialiser;
+
+typedef enum tl_regulariser {
+    TL_REGULARISER_DEFAULT, /* a parameter's is the training's, and that is L2 */
+    TL_REGULARISER_L2,
+    TL_REGULARISER_L1
+} tl_regulariser;
 
 typedef struct tl_parameter_settings {
     bool wanted;
     tl_initialiser init;
-    double init_value;
+    double init_value; /* for the initialisers that it does not define, a gain; 0 is then 1 */
+    double init_mean;
     double lr_multiplier, decay_multiplier;
+    tl_regulariser regulariser;
+    double max_norm;        /* of each output unit's weights, or of a whole vector; 0: no limit */
+    int64_t max_norm_every; /* steps; 0 is 1 */
 } tl_parameter_settings;
 
 extern const tl_key tl_parameter_keys[];
 extern const tl_parameter_settings tl_default_parameter_settings;
+extern const char *const tl_regulariser_names[];
 
-/* `name` is "weight" or "bias", for the message. */
-talus_status tl_parameter_settings_check(const tl_parameter_settings *settings, const char *name);
+/* Refuses settings that do not fit together. `kind` is "weight", "bias" and so on. */
+talus_status tl_parameter_settings_check(const tl_parameter_settings *settings, const char *kind);

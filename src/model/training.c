@@ -4,65 +4,71 @@
 
 enum { DEFAULT_EPOCHS = 10 };
 
-const tl_training tl_default_training = {.solver = TL_ADAM,
-                                         .lr = 0.001,
-                                         .gradient_scale = 1,
-                                         .schedule = {.gamma = 0.1, .power = 1},
-                                         .beta1 = 0.9,
-                                         .beta2 = 0.999,
-                                         .epsilon = 1e-8,
-                                         .batch = 64,
-                                         .shuffle = true};
+const tl_training tl_default_training = {.solver = TL_ADAM, .lr = 0.001, .schedule = {.gamma = 0.1, .power = 1}, .gradient_scale = 1, .loss_scale = 65536, .loss_scale_steps = 2000,
+ .beta1 = 0.9, .beta2 = 0.999, .rho = 0.9, .epsilon = 1e-8, .batch = 64, .accumulate = 1, .shuffle = true};
 
-const char *const tl_solver_names[] = {"sgd", "adam", NULL};
+const char *const tl_solver_names[] = {"sgd", "adam", "nesterov", "adamw", "adamax", "adagrad", "adadelta", "rmsprop", NULL};
 
-static const char *const schedule_names[] = {"constant", "step", "exp", "inv", "poly", "sigmoid", NULL};
+static const char *const goal_names[] = {"auto", "min", "max", NULL};
+static const char *const stop_rule_names[] = {"no_better", "settled", NULL};
+static const char *const keep_names[] = {"auto", "best", "last", NULL};
 
-static const tl_key schedule_keys[] = {
-    {"type", TL_KEY_CHOICE, offsetof(tl_schedule, type), .choices = schedule_names, .required = true},
-    {"gamma", TL_KEY_NUMBER, offsetof(tl_schedule, gamma), TL_ANY_NUMBER},
-    {"power", TL_KEY_NUMBER, offsetof(tl_schedule, power), TL_AT_LEAST(0)},
-    {"steps", TL_KEY_INTEGER, offsetof(tl_schedule, steps), .high = TL_MAX_STEPS},
-    {0},
-};
+#define KEY(field, kind) #field, kind, .offset = offsetof(tl_training, field)
 
 const tl_key tl_training_keys[] = {
-    {"solver", TL_KEY_CHOICE, offsetof(tl_training, solver), .choices = tl_solver_names},
-    {"lr", TL_KEY_NUMBER, offsetof(tl_training, lr), TL_AT_LEAST(0)},
-    {"schedule", TL_KEY_GROUP, offsetof(tl_training, schedule), .members = schedule_keys},
-    {"weight_decay", TL_KEY_NUMBER, offsetof(tl_training, weight_decay), TL_AT_LEAST(0)},
-    {"gradient_scale", TL_KEY_NUMBER, offsetof(tl_training, gradient_scale), TL_AT_LEAST(0)},
-    {"momentum", TL_KEY_NUMBER, offsetof(tl_training, momentum), TL_FRACTION},
-    {"rate_in_velocity", TL_KEY_FLAG, .offset = offsetof(tl_training, rate_in_velocity)},
-    {"beta1", TL_KEY_NUMBER, offsetof(tl_training, beta1), TL_FRACTION},
-    {"beta2", TL_KEY_NUMBER, offsetof(tl_training, beta2), TL_FRACTION},
-    {"epsilon", TL_KEY_NUMBER, offsetof(tl_training, epsilon), TL_AT_LEAST(0)},
-    {"epsilon_before_correction", TL_KEY_FLAG, .offset = offsetof(tl_training, epsilon_before_correction)},
-    {"batch", TL_KEY_INTEGER, offsetof(tl_training, batch), TL_EXTENT_FROM(1)},
-    {"steps", TL_KEY_INTEGER, offsetof(tl_training, steps), .low = 1, .high = TL_MAX_STEPS},
-    {"epochs", TL_KEY_INTEGER, offsetof(tl_training, epochs), .low = 1, .high = TL_MAX_STEPS},
-    {"shuffle", TL_KEY_FLAG, .offset = offsetof(tl_training, shuffle)},
-    {"data", TL_KEY_TEXT, .offset = offsetof(tl_training, data)},
-    {"test", TL_KEY_TEXT, .offset = offsetof(tl_training, test)},
+    {KEY(solver, TL_KEY_CHOICE), .choices = tl_solver_names},
+    {KEY(lr, TL_KEY_NUMBER), TL_AT_LEAST(0)},
+    {KEY(schedule, TL_KEY_GROUP), .members = tl_schedule_keys},
+    {KEY(weight_decay, TL_KEY_NUMBER), TL_AT_LEAST(0)},
+    {KEY(regulariser, TL_KEY_CHOICE), .choices = tl_regulariser_names},
+    {KEY(decoupled_decay, TL_KEY_FLAG)},
+    {KEY(gradient_scale, TL_KEY_NUMBER), TL_AT_LEAST(0)},
+    {KEY(clip_norm, TL_KEY_NUMBER), TL_AT_LEAST(0)},
+    {KEY(clip_value, TL_KEY_NUMBER), TL_AT_LEAST(0)},
+    {KEY(loss_scale, TL_KEY_NUMBER), .low = 1, .high = 0x1p32},
+    {KEY(loss_scale_steps, TL_KEY_INTEGER), .low = 1, .high = TL_MAX_STEPS},
+    {KEY(momentum, TL_KEY_NUMBER), TL_FRACTION},
+    {KEY(rate_in_velocity, TL_KEY_FLAG)},
+    {KEY(next_momentum, TL_KEY_FLAG)},
+    {KEY(beta1, TL_KEY_NUMBER), TL_FRACTION},
+    {KEY(beta2, TL_KEY_NUMBER), TL_FRACTION},
+    {KEY(rho, TL_KEY_NUMBER), TL_FRACTION},
+    {KEY(epsilon, TL_KEY_NUMBER), TL_AT_LEAST(0)},
+    {KEY(epsilon_before_correction, TL_KEY_FLAG)},
+    {KEY(batch, TL_KEY_INTEGER), TL_EXTENT_FROM(1)},
+    {KEY(accumulate, TL_KEY_INTEGER), TL_EXTENT_FROM(1)},
+    {KEY(steps, TL_KEY_INTEGER), .low = 1, .high = TL_MAX_STEPS},
+    {KEY(epochs, TL_KEY_INTEGER), .low = 1, .high = TL_MAX_STEPS},
+    {KEY(shuffle, TL_KEY_FLAG)},
+    {KEY(data, TL_KEY_TEXT)},
+    {KEY(test, TL_KEY_TEXT)},
+    {KEY(augment, TL_KEY_TEXT)},
+    {KEY(validation, TL_KEY_NUMBER), TL_FRACTION},
+    {KEY(validation_data, TL_KEY_TEXT)},
+    {KEY(validate_every, TL_KEY_INTEGER), .low = 1, .high = TL_MAX_STEPS},
+    {KEY(monitor, TL_KEY_TEXT)},
+    {KEY(goal, TL_KEY_CHOICE), .choices = goal_names},
+    {KEY(stop_rule, TL_KEY_CHOICE), .choices = stop_rule_names},
+    {KEY(patience, TL_KEY_INTEGER), .high = TL_MAX_STEPS},
+    {KEY(tolerance, TL_KEY_NUMBER), TL_AT_LEAST(0)},
+    {KEY(keep, TL_KEY_CHOICE), .choices = keep_names},
     {0},
 };
 
-talus_status tl_schedule_check(const tl_schedule *schedule) {
-    const char *name = schedule_names[schedule->type];
-    bool is_geometric = schedule->type == TL_RATE_STEP || schedule->type == TL_RATE_EXP;
-    if (is_geometric ? schedule->gamma <= 0 : schedule->type == TL_RATE_INV && schedule->gamma < 0)
-        return tl_fail(TALUS_BAD_INPUT, "the %s schedule cannot have a gamma of %g; make it positive", name,
-                       schedule->gamma);
-    if (schedule->type == TL_RATE_STEP && schedule->steps < 1)
-        return tl_fail(TALUS_BAD_INPUT, "the step schedule needs \"steps\", the number between changes of rate");
-    return TALUS_OK;
+int64_t tl_training_step_items(const tl_training *training) {
+    return training->batch * training->accumulate;
+}
+
+const tl_schedule *tl_training_plateau(const tl_training *training, int64_t step) {
+    (void)step;
+    return training->schedule.type == TL_RATE_PLATEAU ? &training->schedule : NULL;
 }
 
 int64_t tl_training_total_steps(const tl_training *training, int64_t items) {
     if (training->steps > 0)
         return training->steps;
     int64_t epochs = training->epochs > 0 ? training->epochs : DEFAULT_EPOCHS, steps;
-    return __builtin_mul_overflow(epochs, tl_ceil_div(items, training->batch), &steps) ? INT64_MAX : steps;
+    return __builtin_mul_overflow(epochs, tl_ceil_div(items, tl_training_step_items(training)), &steps) ? INT64_MAX : steps;
 }
 
 int tl_solver_states(const tl_training *training, const char *names[TL_MAX_STATES]) {

@@ -83,7 +83,7 @@ TL_INLINE void talus_write(TALUS_GLOBAL void *tensor, talus_index type, talus_in
 
 TL_INLINE real talus_random(TALUS_GLOBAL const void *buffer, uint32_t stream, talus_index i) {
     TALUS_GLOBAL const uint64_t *counters = (TALUS_GLOBAL const uint64_t *)buffer;
-    return tl_random_uniform(counters[TL_COUNTER_SEED], stream, counters[TL_COUNTER_STEP], (talus_unsigned)i);
+    return tl_random_uniform(counters[TL_COUNTER_SEED], stream, counters[TL_COUNTER_BATCH], (talus_unsigned)i);
 }
 #endif
 

@@ -99,7 +99,7 @@ static double value_of(const trial *t, const tl_term *term, const double *earlie
                               tl_access_offset(&input->access, element));
     case TL_RANDOM:
         return tl_random_uniform((uint64_t)counters[TL_COUNTER_SEED], (uint32_t)term->number,
-                                 (uint64_t)counters[TL_COUNTER_STEP], (uint64_t)element);
+                                 (uint64_t)counters[TL_COUNTER_BATCH], (uint64_t)element);
     default:
         return tl_code_evaluate(term->code, earlier[term->arguments[0]], earlier[term->arguments[1]],
                                 earlier[term->arguments[2]]);

@@ -12,6 +12,8 @@ TALUS_OPERATION(end_step, tl_end_step_params,
         talus_write(history, p.history_type, (talus_index)(step % p.history_length), value);
         if (value * 0 == 0) {
             after[TL_COUNTER_STEP] = step + 1;
+            after[TL_COUNTER_BATCH] = before[TL_COUNTER_BATCH] + 1;
+            after[TL_COUNTER_UPDATES] = before[TL_COUNTER_UPDATES] + 1;
             after[TL_COUNTER_EPOCH] = epoch + (cursor >= p.items);
             after[TL_COUNTER_CURSOR] = cursor >= p.items ? 0 : cursor;
         }

@@ -157,7 +157,7 @@ static void store_reals(void *to, int dtype, const void *reals, int64_t count) {
 
 static void draw_reals(void *reals, const int64_t *counters, uint32_t stream, int64_t first, int64_t count) {
     enum { BLOCKS = 16, DRAWS = 4 * BLOCKS };
-    uint64_t seed = (uint64_t)counters[TL_COUNTER_SEED], step = (uint64_t)counters[TL_COUNTER_STEP];
+    uint64_t seed = (uint64_t)counters[TL_COUNTER_SEED], step = (uint64_t)counters[TL_COUNTER_BATCH];
     for (int64_t done = 0; done < count;) {
         uint64_t block = (uint64_t)(first + done) / 4;
         uint32_t words[DRAWS];
