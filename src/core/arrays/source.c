@@ -135,6 +135,10 @@ talus_status tl_source_read(tl_source *source, void *buffer, size_t size, const 
     return got == size ? TALUS_OK : cut_short(source, size - got, part);
 }
 
+talus_status tl_source_read_some(tl_source *source, void *buffer, size_t size, size_t *got) {
+    return next(source, buffer, size, got);
+}
+
 static talus_status too_large(const tl_source *source, uint64_t size, const char *part) {
     return tl_fail(TALUS_OUT_OF_MEMORY, "%s: its %s needs %s, which does not fit in memory; use fewer items",
                    source->name, part, tl_bytes_label((double)size).text);

@@ -29,6 +29,8 @@ void tl_source_close(tl_source *source);
 
 /* `part` ("header", "data") is for the message when the file ends early. */
 talus_status tl_source_read(tl_source *source, void *buffer, size_t size, const char *part);
+/* Where the file may end: `*got` is less than `size` only there. */
+talus_status tl_source_read_some(tl_source *source, void *buffer, size_t size, size_t *got);
 /* Refuses at once if `size` more bytes are known not to be there, or not to fit in memory. */
 talus_status tl_source_expect(const tl_source *source, uint64_t size, const char *part);
 /* Reads into a new block with a NUL after it, which the caller frees. */

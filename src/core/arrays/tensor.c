@@ -1,9 +1,12 @@
 /* Marvin's .tensor: records of a type (u8), an element size (u32), a name, a rank and extents (i32), then the data.
- * Like Marvin's data layers, this reads the first record. An older layout has no type or size, and is always f32. */
+ * As an array, it is its first record, as in Marvin's data layers. An older layout has no type or size, and is always
+ * f32. */
 #include "core/arrays/format.h"
 #include "core/numbers.h"
+#include "core/records.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { TYPE_BYTES = 5, MAX_NAME_BYTES = 1 << 16 };
 
@@ -34,15 +37,22 @@ static bool recognise(tl_bytes start) {
     return is_typed(start) || is_untyped(start);
 }
 
-static talus_status skip_name(tl_source *source) {
-    uint32_t size;
+/* What follows a record's type. `*name` is the caller's to free, even on failure. A rank of 0 ends the file. */
+static talus_status read_record(tl_source *source, char **name, tl_array *array) {
+    uint32_t size, rank;
+    int32_t extents[TL_MAX_RANK];
     TL_TRY(tl_source_read(source, &size, sizeof size, "header"));
     if (size > MAX_NAME_BYTES)
         return tl_damaged(source, "its record's name claims to be %s long", tl_bytes_label(size).text);
-    void *name;
-    TL_TRY(tl_source_take(source, size, "header", &name));
-    free(name);
-    return TALUS_OK;
+    TL_TRY(tl_source_take(source, size, "header", (void **)name));
+    TL_TRY(tl_source_read(source, &rank, sizeof rank, "header"));
+    if (rank > TL_MAX_RANK)
+        return tl_too_many_axes(source);
+    TL_TRY(tl_source_read(source, extents, rank * sizeof *extents, "header"));
+    array->shape.rank = (int)rank;
+    for (uint32_t axis = 0; axis < rank; axis++)
+        array->shape.dims[axis] = extents[axis];
+    return rank > 0 ? tl_source_take_array(source, array, false) : TALUS_OK;
 }
 
 static talus_status read_tensor(tl_source *source, tl_array *array) {
@@ -50,19 +60,12 @@ static talus_status read_tensor(tl_source *source, tl_array *array) {
     if (is_typed(source->start))
         TL_TRY(tl_source_read(source, type, sizeof type, "header"));
     array->dtype = types[type[0]];
-    TL_TRY(skip_name(source));
-    uint32_t rank;
-    int32_t extents[TL_MAX_RANK];
-    TL_TRY(tl_source_read(source, &rank, sizeof rank, "header"));
-    if (rank == 0)
+    char *name = NULL;
+    talus_status status = read_record(source, &name, array);
+    free(name);
+    TL_TRY(status);
+    if (array->shape.rank == 0)
         return tl_damaged(source, "its first record is the mark that ends a file");
-    if (rank > TL_MAX_RANK)
-        return tl_too_many_axes(source);
-    TL_TRY(tl_source_read(source, extents, rank * sizeof *extents, "header"));
-    array->shape.rank = (int)rank;
-    for (uint32_t axis = 0; axis < rank; axis++)
-        array->shape.dims[axis] = extents[axis];
-    TL_TRY(tl_source_take_array(source, array, false));
     return tl_source_skip_rest(source);
 }
 
@@ -71,14 +74,15 @@ static void append_number(tl_text *header, int64_t number) {
     tl_text_append(header, (const char *)&stored, sizeof stored);
 }
 
-static talus_status write_header(const tl_array *array, tl_text *header) {
+static talus_status write_named_header(const char *name, const tl_array *array, tl_text *header) {
     char type = 0;
     while (types[(int)type] != array->dtype)
         type++;
     tl_shape shape = array->shape.rank ? array->shape : TL_SHAPE(1); /* rank 0 would end the file */
     tl_text_append(header, &type, 1);
     append_number(header, (int64_t)tl_dtype_size(array->dtype));
-    append_number(header, 0); /* no name */
+    append_number(header, (int64_t)strlen(name));
+    tl_text_append(header, name, strlen(name));
     append_number(header, shape.rank);
     for (int axis = 0; axis < shape.rank; axis++) {
         if (shape.dims[axis] > INT32_MAX)
@@ -89,5 +93,86 @@ static talus_status write_header(const tl_array *array, tl_text *header) {
     return header->failed ? tl_out_of_memory() : TALUS_OK;
 }
 
+static talus_status write_header(const tl_array *array, tl_text *header) {
+    return write_named_header("", array, header);
+}
+
 const tl_array_format tl_tensor_format = {
     .recognise = recognise, .read = read_tensor, .extension = ".tensor", .write_header = write_header};
+
+bool tl_records_named(tl_bytes start) {
+    const unsigned char *bytes = start.data;
+    return is_typed(start) && start.size >= TYPE_BYTES + 4 && tl_little_endian(bytes + TYPE_BYTES, 4) > 0;
+}
+
+/* Old files may end in zeros. */
+static talus_status read_type(tl_source *source, talus_dtype *dtype, bool *ended) {
+    unsigned char type[TYPE_BYTES] = {0};
+    size_t got = 0;
+    TL_TRY(tl_source_read_some(source, type, sizeof type, &got));
+    *ended = tl_little_endian(type, TYPE_BYTES) == 0;
+    if (!*ended && !is_typed((tl_bytes){type, got}))
+        return tl_damaged(source, "there is no record at byte %llu", (unsigned long long)(source->position - got));
+    *dtype = types[type[0]];
+    return TALUS_OK;
+}
+
+static talus_status read_records(tl_source *source, tl_safetensors *file) {
+    if (!is_typed(source->start))
+        return tl_fail(TALUS_BAD_INPUT, "%s: is not a file of Marvin's; check that it is the right one", source->name);
+    for (;;) {
+        talus_dtype dtype = TALUS_F32;
+        bool ended = false;
+        TL_TRY(read_type(source, &dtype, &ended));
+        if (ended)
+            return tl_source_skip_rest(source);
+        if (file->tensor_count == TL_MAX_RECORDS)
+            return tl_fail(TALUS_BAD_INPUT, "%s: has more than the limit of %d records", source->name, TL_MAX_RECORDS);
+        tl_named_array *records =
+            tl_arena_grow(&file->arena, file->tensors, (size_t)file->tensor_count, sizeof *records);
+        if (!records)
+            return tl_out_of_memory();
+        file->tensors = records;
+        tl_named_array *record = &records[file->tensor_count++];
+        *record = (tl_named_array){.array.dtype = dtype};
+        char *name = NULL;
+        talus_status status = read_record(source, &name, &record->array);
+        record->name = name ? tl_arena_format(&file->arena, "%s", name) : NULL;
+        free(name);
+        TL_TRY(status == TALUS_OK && !record->name ? tl_out_of_memory() : status);
+        if (record->array.shape.rank == 0) {
+            file->tensor_count--;
+            return tl_source_skip_rest(source);
+        }
+    }
+}
+
+talus_status tl_records_read(const char *path, const tl_bytes *memory, tl_safetensors *file) {
+    *file = (tl_safetensors){0};
+    tl_source source;
+    talus_status status = tl_source_open(&source, path, memory);
+    if (status == TALUS_OK)
+        status = read_records(&source, file);
+    tl_source_close(&source);
+    if (status != TALUS_OK)
+        tl_safetensors_release(file);
+    return status;
+}
+
+talus_status tl_records_write(const char *path, const tl_named_array *records, int count) {
+    tl_text *headers = calloc((size_t)count + 1, sizeof *headers);
+    tl_bytes *parts = calloc((size_t)count + 1, 2 * sizeof *parts), *part = parts;
+    talus_status status = headers && parts ? TALUS_OK : tl_out_of_memory();
+    for (int i = 0; i < count && status == TALUS_OK; i++) {
+        const tl_array *array = &records[i].array;
+        status = write_named_header(records[i].name, array, &headers[i]);
+        *part++ = (tl_bytes){headers[i].data, headers[i].length};
+        *part++ = (tl_bytes){array->data, tl_array_bytes(array)};
+    }
+    status = status == TALUS_OK ? tl_file_write(path, parts, (size_t)(part - parts)) : tl_fail_at(status, "%s", path);
+    for (int i = 0; headers && i < count; i++)
+        tl_text_release(&headers[i]);
+    free(headers);
+    free(parts);
+    return status;
+}
