@@ -11,12 +11,12 @@ static talus_status refuse_value(const tl_key *key, const char *wanted, const js
 }
 
 static talus_status check_range(const tl_key *key, const json_t *value, double number) {
-    if (number >= key->low && (key->below_high ? number < key->high : number <= key->high))
+    bool is_low = key->above_low ? number <= key->low : number < key->low;
+    if (!is_low && (key->below_high ? number < key->high : number <= key->high))
         return TALUS_OK;
-    bool is_low = number < key->low;
-    const char *side = key->below_high ? "below" : "at most";
+    const char *low = key->above_low ? "above" : "at least", *high = key->below_high ? "below" : "at most";
     char wanted[64];
-    snprintf(wanted, sizeof wanted, "%s %.15g", is_low ? "at least" : side, is_low ? key->low : key->high);
+    snprintf(wanted, sizeof wanted, "%s %.15g", is_low ? low : high, is_low ? key->low : key->high);
     return refuse_value(key, wanted, value);
 }
 
@@ -41,9 +41,23 @@ static bool is_text(const json_t *value, const char *text) {
     return json_is_string(value) && strcmp(json_string_value(value), text) == 0;
 }
 
+static talus_status read_sides(const tl_key_reader *reader, const json_t *list, const tl_key *key, tl_axes *axes) {
+    for (int axis = 0; axis < axes->count; axis++) {
+        const json_t *item = json_array_get(list, (size_t)axis);
+        bool is_pair = json_is_array(item);
+        if (is_pair && json_array_size(item) != 2)
+            return refuse_value(key, "a number or [before, after] on each axis", item);
+        TL_TRY(read_integer(reader, is_pair ? json_array_get(item, 0) : item, key, &axes->values[axis]));
+        TL_TRY(read_integer(reader, is_pair ? json_array_get(item, 1) : item, key, &axes->after[axis]));
+    }
+    return TALUS_OK;
+}
+
 static talus_status read_axes(const tl_key_reader *reader, const json_t *value, const tl_key *key, tl_axes *axes) {
     bool is_padding = key->kind == TL_KEY_PADDING;
     *axes = (tl_axes){.for_all = json_is_number(value), .is_same = is_padding && is_text(value, "same")};
+    if (axes->for_all && is_padding)
+        TL_TRY(read_integer(reader, value, key, &axes->after[0]));
     if (axes->for_all)
         return read_integer(reader, value, key, &axes->values[0]);
     if (axes->is_same || (is_padding && is_text(value, "valid")))
@@ -56,7 +70,7 @@ static talus_status read_axes(const tl_key_reader *reader, const json_t *value, 
                                        : "a number, or a list of one for each of 1 to 3 spatial axes",
                             value);
     axes->count = (int)count;
-    return read_integers(reader, value, key, axes->values);
+    return is_padding ? read_sides(reader, value, key, axes) : read_integers(reader, value, key, axes->values);
 }
 
 static talus_status read_shape(const tl_key_reader *reader, const json_t *value, const tl_key *key, tl_shape *shape) {
@@ -74,7 +88,79 @@ static talus_status read_text(const tl_key_reader *reader, const json_t *value, 
     return *field ? TALUS_OK : tl_out_of_memory();
 }
 
+static talus_status read_number(const json_t *value, const tl_key *key, double *field) {
+    *field = json_number_value(value);
+    return json_is_number(value) ? check_range(key, value, *field) : refuse_value(key, "a number", value);
+}
+
+static talus_status read_word(const json_t *value, const tl_key *key, void *field) {
+    int index = 0;
+    TL_TRY(tl_choose(key->name, json_string_value(value), key->choices, &index));
+    if (key->kind == TL_KEY_NUMBER)
+        *(double *)field = -1 - index;
+    else
+        *(int64_t *)field = -1 - index;
+    return TALUS_OK;
+}
+
+/* Counts the numbers in `value`, and stores them too unless `values` is NULL. */
+static talus_status read_rows(const tl_key_reader *reader, const json_t *value, const tl_key *key, void *values,
+                              int64_t *count) {
+    if (!json_is_array(value)) {
+        int64_t at = (*count)++;
+        if (!values)
+            return TALUS_OK;
+        return key->kind == TL_KEY_NUMBERS ? read_number(value, key, (double *)values + at)
+                                           : read_integer(reader, value, key, (int64_t *)values + at);
+    }
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        if (json_array_size(json_array_get(value, i)) != json_array_size(json_array_get(value, 0)))
+            return tl_fail(TALUS_BAD_INPUT, "the rows of \"%s\" differ in length; make them equal", key->name);
+        TL_TRY(read_rows(reader, json_array_get(value, i), key, values, count));
+    }
+    return TALUS_OK;
+}
+
+static talus_status read_numbers(const tl_key_reader *reader, const json_t *value, const tl_key *key, void *field) {
+    int64_t count = 0, stored = 0;
+    TL_TRY(read_rows(reader, value, key, NULL, &count));
+    if (count == 0)
+        return refuse_value(key, "a number or a list of numbers", value);
+    void *values = tl_arena_alloc(&reader->model->arena, (size_t)count, sizeof(double));
+    TL_TRY(values ? read_rows(reader, value, key, values, &stored) : tl_out_of_memory());
+    if (key->kind == TL_KEY_NUMBERS)
+        *(tl_numbers *)field = (tl_numbers){count, values};
+    else
+        *(tl_integers *)field = (tl_integers){count, values};
+    return TALUS_OK;
+}
+
+static talus_status read_list(const tl_key_reader *reader, json_t *value, const tl_key *key, tl_list *list) {
+    if (!json_is_array(value))
+        return refuse_value(key, "a list of objects", value);
+    if (json_array_size(value) > TL_MAX_LAYERS)
+        return refuse_value(key, "a list of at most 4096", value);
+    list->count = (int)json_array_size(value);
+    list->items = tl_arena_alloc(&reader->model->arena, json_array_size(value) + 1, key->item_size);
+    if (!list->items)
+        return tl_out_of_memory();
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        char *item = (char *)list->items + i * key->item_size;
+        if (key->item_defaults)
+            memcpy(item, key->item_defaults, key->item_size);
+        talus_status status = tl_read_keys(reader, json_array_get(value, i), TL_TABLES(key->members), item);
+        if (status != TALUS_OK)
+            return tl_fail_at(status, "item %zu of \"%s\"", i + 1, key->name);
+    }
+    return TALUS_OK;
+}
+
 static talus_status read_group(const tl_key_reader *reader, json_t *value, const tl_key *key, void *field) {
+    if (key->kind == TL_KEY_NAMED && !json_is_object(value)) {
+        tl_key first = key->members[0];
+        first.name = key->name;
+        return tl_read_value(reader, value, &first, (char *)field + first.offset);
+    }
     if (key->kind == TL_KEY_OPTION) {
         *(bool *)field = !json_is_false(value);
         if (json_is_boolean(value))
@@ -90,8 +176,14 @@ static talus_status read_group(const tl_key_reader *reader, json_t *value, const
 talus_status tl_read_value(const tl_key_reader *reader, json_t *value, const tl_key *key, void *field) {
     if (key->kind == TL_KEY_CUSTOM)
         return TALUS_OK;
+    if (key->kind == TL_KEY_NUMBERS || key->kind == TL_KEY_INTEGERS)
+        return read_numbers(reader, value, key, field);
+    if (key->kind == TL_KEY_LIST)
+        return read_list(reader, value, key, field);
     if (reader->lenient && key->kind != TL_KEY_AXES && key->kind != TL_KEY_SHAPE && json_array_size(value) > 0)
         value = json_array_get(value, 0);
+    if ((key->kind == TL_KEY_NUMBER || key->kind == TL_KEY_INTEGER) && key->choices && json_is_string(value))
+        return read_word(value, key, field);
     switch (key->kind) {
     case TL_KEY_WIDTH:
     case TL_KEY_INTEGER:
@@ -99,9 +191,7 @@ talus_status tl_read_value(const tl_key_reader *reader, json_t *value, const tl_
             return read_integer(reader, value, key, field);
         *(int64_t *)field = TL_AS_MANY_AS_CLASSES;
         return TALUS_OK;
-    case TL_KEY_NUMBER:
-        *(double *)field = json_number_value(value);
-        return json_is_number(value) ? check_range(key, value, *(double *)field) : refuse_value(key, "a number", value);
+    case TL_KEY_NUMBER: return read_number(value, key, field);
     case TL_KEY_FLAG:
         *(bool *)field = json_is_true(value);
         return json_is_boolean(value) ? TALUS_OK : refuse_value(key, "true or false", value);

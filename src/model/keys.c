@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+const char *const tl_phase_names[] = {"both", "train", "test", NULL};
+
 talus_status tl_choose(const char *what, const char *name, const char *const *choices, int *index) {
     int count = 0;
     for (; choices[count]; count++)

@@ -8,8 +8,6 @@ typedef struct tl_layer tl_layer;
 typedef struct tl_model tl_model;       /* model/model.h */
 typedef struct tl_lowering tl_lowering; /* model/lowering.h */
 
-typedef enum tl_phase { TL_ANY_PHASE, TL_TRAIN_PHASE, TL_TEST_PHASE } tl_phase;
-
 typedef enum tl_activation_kind {
     TL_NO_ACTIVATION,
     TL_ACTIVATE_RELU,
