@@ -3,6 +3,7 @@ project(talus VERSION 0.1.0 LANGUAGES C)
 
 option(TALUS_TESTS "Build the tests" ON)
 option(TALUS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TALUS_FUZZ "Build the libFuzzer programs, with clang" OFF)
 option(TALUS_PORTABLE "Build for copying to other machines" OFF)
 option(TALUS_WERROR "Treat warnings as errors" OFF)
 
@@ -25,6 +26,10 @@ endif()
 if(TALUS_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(TALUS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -O1)
+  add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
 include(cmake/Dependencies.cmake)

@@ -28,3 +28,4 @@ endforeach()
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/programs.txt" "${programs}") # for scripts/gpu.sh, which has no CTest
 
 add_subdirectory(device)
+add_subdirectory(fuzz)
