@@ -102,8 +102,8 @@ static void the_extension_chooses_what_is_written(UNUSED void **state) {
         assert_ok(tl_array_write(scratch_path(names[i]), &halves));
         assert_int_equal(expect_sample(scratch_path(names[i])), i == 3 ? TALUS_BF16 : TALUS_F32);
     }
-    assert_fails(tl_array_write(scratch_path("a.csv"), &floats), TALUS_BAD_INPUT, "a.csv", ".npy");
-    assert_fails(tl_array_check_writable(scratch_path("a.csv")), TALUS_BAD_INPUT, "a.csv", ".npy");
+    assert_fails(tl_array_write(scratch_path("a.txt"), &floats), TALUS_BAD_INPUT, "a.txt", ".npy");
+    assert_fails(tl_array_check_writable(scratch_path("a.txt")), TALUS_BAD_INPUT, "a.txt", ".npy");
     assert_fails(tl_array_check_writable(scratch_path("no/a.npy")), TALUS_BAD_INPUT, "folder does not exist");
     tl_array_release(&floats);
     tl_array_release(&halves);
@@ -155,7 +155,7 @@ static void other_files_are_named_for_what_they_are(UNUSED void **state) {
     for (int i = 0; i < TL_LENGTH(cases); i++)
         assert_fails(tl_array_read(stored(cases[i][0]).text, &array), TALUS_BAD_INPUT, cases[i][0], cases[i][1]);
     assert_fails(parse("", 0), TALUS_BAD_INPUT, "given: is empty");
-    assert_fails(parse("a,b,c\n1,2,3\n", 12), TALUS_BAD_INPUT, "CSV", "not read by this version");
+    assert_fails(parse("a,b,c\n1,x,3\n", 12), TALUS_BAD_INPUT, "row 2, column 2", "not a number");
     assert_fails(parse("\x89HDF\r\n\x1A\n\0", 9), TALUS_BAD_INPUT, "HDF5", "not read by this version");
     assert_fails(parse("\0\0\x08\x09", 4), TALUS_BAD_INPUT, "8 axes");
     assert_fails(parse("\0\0\x08\1\0\0\0\1ab", 10), TALUS_BAD_INPUT, "goes on after the 9 bytes");

@@ -1,5 +1,6 @@
 /* Chooses an array format: by content for reading, by extension for writing. */
 #include "core/arrays/format.h"
+#include "core/csv/csv.h"
 #include "core/numbers.h"
 
 #include <string.h>
@@ -7,7 +8,7 @@
 
 /* The surest signatures come first. */
 static const tl_array_format *const formats[] = {&tl_npy_format, &tl_safetensors_format, &tl_idx_format,
-                                                 &tl_tensor_format};
+                                                 &tl_tensor_format, &tl_csv_format};
 
 /* What people are likely to offer in place of an array file. */
 static const struct {
@@ -33,7 +34,7 @@ static const struct {
 
 static const tl_array_format *format_of_content(tl_bytes start) {
     for (int i = 0; i < TL_LENGTH(formats); i++)
-        if (formats[i]->recognise(start))
+        if (formats[i]->recognise && formats[i]->recognise(start))
             return formats[i];
     return NULL;
 }
@@ -42,42 +43,46 @@ bool tl_array_recognised(tl_bytes start) {
     return format_of_content(start) || (start.size >= 2 && memcmp(start.data, "\x1F\x8B", 2) == 0);
 }
 
-static bool is_text(tl_bytes start) {
-    const unsigned char *bytes = start.data;
-    for (size_t i = 0; i < start.size; i++)
-        if (bytes[i] < '\t')
-            return false;
-    return true;
-}
-
 static talus_status refuse_as(const tl_source *source, const char *what, const char *remedy) {
     return tl_fail(TALUS_BAD_INPUT, "%s: is %s, which is not read by this version of talus; %s", source->name, what,
                    remedy);
 }
 
-static talus_status refuse(const tl_source *source) {
-    tl_bytes start = source->start;
+static int find_stranger(tl_bytes start) {
     for (int i = 0; i < TL_LENGTH(strangers); i++)
         if (start.size >= strlen(strangers[i].magic) &&
             memcmp(start.data, strangers[i].magic, strlen(strangers[i].magic)) == 0)
-            return refuse_as(source, strangers[i].what, strangers[i].remedy);
+            return i;
+    return -1;
+}
+
+static talus_status refuse(const tl_source *source) {
+    tl_bytes start = source->start;
+    int stranger = find_stranger(start);
+    if (stranger >= 0)
+        return refuse_as(source, strangers[stranger].what, strangers[stranger].remedy);
     if (start.size <= 8)
         return tl_fail(TALUS_BAD_INPUT, "%s: is cut short, or is no array file: it ends after %zu bytes; check it",
                        source->name, start.size);
-    if (is_text(start))
-        return refuse_as(source, "text such as CSV", "save its numbers with numpy.save");
-    return tl_fail(TALUS_BAD_INPUT, "%s: is not an array file; talus reads .npy, .safetensors, .tensor and IDX",
+    return tl_fail(TALUS_BAD_INPUT, "%s: is not an array file; talus reads .npy, .safetensors, .tensor, IDX and CSV",
                    source->name);
+}
+
+bool tl_source_is_table(const tl_source *source) {
+    return !format_of_content(source->start) && find_stranger(source->start) < 0 && tl_csv_is_text(source->start);
+}
+
+talus_status tl_array_read_source(tl_source *source, tl_array *array) {
+    const tl_array_format *format = tl_source_is_table(source) ? &tl_csv_format : format_of_content(source->start);
+    return format ? format->read(source, array) : refuse(source);
 }
 
 static talus_status read_from(const char *name, const tl_bytes *memory, tl_array *array) {
     *array = (tl_array){0};
     tl_source source;
     talus_status status = tl_source_open(&source, name, memory);
-    if (status == TALUS_OK) {
-        const tl_array_format *format = format_of_content(source.start);
-        status = format ? format->read(&source, array) : refuse(&source);
-    }
+    if (status == TALUS_OK)
+        status = tl_array_read_source(&source, array);
     tl_source_close(&source);
     if (status != TALUS_OK)
         tl_array_release(array);
@@ -107,7 +112,7 @@ static talus_status format_of_name(const char *path, const tl_array_format **for
     if (!*format)
         return tl_fail(TALUS_BAD_INPUT,
                        "%s: this version of talus writes no arrays with that extension; end the name in .npy, "
-                       ".safetensors or .tensor",
+                       ".safetensors, .tensor or .csv",
                        path);
     return TALUS_OK;
 }
@@ -160,7 +165,7 @@ talus_status tl_array_write(const char *path, const tl_array *array) {
     }
     tl_text header = {0};
     talus_status status = format->write_header(array, &header);
-    tl_bytes parts[] = {{header.data, header.length}, {array->data, tl_array_bytes(array)}};
+    tl_bytes parts[] = {{header.data, header.length}, {array->data, format->is_text ? 0 : tl_array_bytes(array)}};
     if (status != TALUS_OK)
         tl_prefix_message("%s", path);
     else

@@ -148,6 +148,8 @@ static talus_status to_row_major(tl_array *array) {
 static talus_status read_npy(tl_source *source, tl_array *array) {
     storage stored = {0};
     TL_TRY(read_header(source, array, &stored));
+    if (stored.fortran_order) /* no item is in one piece */
+        source->overflow = NULL;
     TL_TRY(tl_source_take_array(source, array, stored.big_endian));
     TL_TRY(tl_source_finish(source));
     talus_status status = stored.fortran_order ? to_row_major(array) : TALUS_OK;

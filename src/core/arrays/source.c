@@ -1,6 +1,7 @@
 #include "core/arrays/source.h"
 
 #include "core/numbers.h"
+#include "core/os/disk.h"
 #include "core/os/machine.h"
 
 #include <inttypes.h>
@@ -144,12 +145,19 @@ static talus_status too_large(const tl_source *source, uint64_t size, const char
                    source->name, part, tl_bytes_label((double)size).text);
 }
 
-talus_status tl_source_expect(const tl_source *source, uint64_t size, const char *part) {
+static talus_status check_present(const tl_source *source, uint64_t size, const char *part) {
     uint64_t end = source->position + size, stored = (uint64_t)source->stored_size;
     if (source->stored_size >= 0 && source->gzipped)
         TL_TRY(check_expansion(source, stored, end));
     else if (source->stored_size >= 0 && end > stored)
         return cut_short(source, end - stored, part);
+    return TALUS_OK;
+}
+
+talus_status tl_source_expect(const tl_source *source, uint64_t size, const char *part) {
+    TL_TRY(check_present(source, size, part));
+    if (source->overflow && size > source->overflow->limit)
+        return TALUS_OK;
     return size > FREE_EXPANSION_BYTES && size > tl_total_memory() ? too_large(source, size, part) : TALUS_OK;
 }
 
@@ -203,8 +211,35 @@ static void reverse_each(unsigned char *bytes, size_t total, size_t size) {
         }
 }
 
+/* Bytes that can be used as they are stored stay in their file. */
+static talus_status spool_array(tl_source *source, const tl_array *array, bool is_swapped) {
+    uint64_t size = tl_array_bytes(array), end = source->position + size;
+    TL_TRY(check_present(source, size, "array"));
+    if (source->file.size >= 0 && source->file.descriptor >= 0 && !source->gzipped && !is_swapped &&
+        end >= TL_SOURCE_START) {
+        TL_TRY(tl_spool_refer(source->overflow, (int64_t)source->position));
+        source->position = end;
+        return tl_file_seek(&source->file, (int64_t)end);
+    }
+    source->overflow->limit = 0;
+    unsigned char piece[32 * 1024];
+    while (source->position < end) {
+        size_t wanted = (size_t)tl_min((int64_t)(end - source->position), sizeof piece), got;
+        TL_TRY(next(source, piece, wanted, &got));
+        if (got < wanted)
+            return cut_short(source, end - source->position, "array");
+        if (is_swapped)
+            reverse_each(piece, got, tl_dtype_size(array->dtype));
+        TL_TRY(tl_spool_append(source->overflow, piece, got));
+    }
+    void *none;
+    return tl_spool_finish(source->overflow, &none);
+}
+
 talus_status tl_source_take_array(tl_source *source, tl_array *array, bool big_endian) {
     TL_TRY(tl_source_check_shape(source, array));
+    if (source->overflow && tl_array_bytes(array) > source->overflow->limit)
+        return spool_array(source, array, big_endian && tl_dtype_size(array->dtype) > 1);
     tl_text part = {0};
     tl_text_printf(&part, "array of %s %s", tl_shape_label(&array->shape).text, tl_dtype_name(array->dtype));
     talus_status status = tl_source_take(source, tl_array_bytes(array), tl_text_string(&part), &array->data);

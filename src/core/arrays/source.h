@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/array.h"
+#include "core/spool.h"
 
 #include <zlib.h>
 
@@ -12,6 +13,8 @@ enum { TL_SOURCE_START = 512, TL_GZIP_WINDOW_BITS = 15 + 16 /* to zlib, 16 more 
 typedef struct tl_source {
     const char *name;
     tl_bytes start; /* the first TL_SOURCE_START bytes, or all of a shorter file; never empty */
+    /* If set after opening, takes an array of more than its limit, which then gets no data. */
+    tl_spool *overflow;
 
     tl_file file;
     tl_bytes memory;     /* what is left of a file in memory */
@@ -44,6 +47,10 @@ talus_status tl_source_take_array(tl_source *source, tl_array *array, bool big_e
 /* One of these ends a reading, since gzip's checksum comes last. The first refuses further bytes. */
 talus_status tl_source_finish(tl_source *source);
 talus_status tl_source_skip_rest(tl_source *source);
+
+/* formats.c. Whether the source is text of no format but CSV; and tl_array_read for a source that is open. */
+bool tl_source_is_table(const tl_source *source);
+talus_status tl_array_read_source(tl_source *source, tl_array *array);
 
 /* Gives TALUS_BAD_INPUT, with "NAME: is damaged: CAUSE; ...". */
 #define tl_damaged(source, ...) (tl_set_message(__VA_ARGS__), tl_source_blame(source), TALUS_BAD_INPUT)

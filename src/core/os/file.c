@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static talus_status cannot_read(const char *path, int error) {
+talus_status tl_cannot_read(const char *path, int error) {
     if (error == ENOENT || error == ENOTDIR)
         return tl_fail(TALUS_BAD_INPUT, "%s: no such file; check the path", path);
     if (error == EISDIR)
@@ -26,7 +26,7 @@ talus_status tl_file_open(const char *path, tl_file *file) {
         file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     while (file->descriptor < 0 && errno == EINTR);
     if (file->descriptor < 0)
-        return cannot_read(path, errno);
+        return tl_cannot_read(path, errno);
     struct stat about;
     /* Files under /proc claim to be empty. */
     if (fstat(file->descriptor, &about) == 0 && S_ISREG(about.st_mode) && about.st_size > 0)
@@ -42,7 +42,7 @@ talus_status tl_file_next(tl_file *file, void *buffer, size_t size, size_t *got)
         if (count > 0)
             *got += (size_t)count;
         else if (errno != EINTR)
-            return cannot_read(file->path, errno);
+            return tl_cannot_read(file->path, errno);
     }
     return TALUS_OK;
 }

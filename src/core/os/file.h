@@ -14,6 +14,8 @@ talus_status tl_file_open(const char *path, tl_file *file);
 /* `*got` is less than `size` only at the end of the file. */
 talus_status tl_file_next(tl_file *file, void *buffer, size_t size, size_t *got);
 void tl_file_close(tl_file *file);
+/* The failure for a system call that set errno to `error`. */
+talus_status tl_cannot_read(const char *path, int error);
 
 /* Appends a whole file or pipe to `contents`, which the caller releases even on failure. An empty file is no error;
  * one of more than `limit` bytes is TALUS_BAD_INPUT. */

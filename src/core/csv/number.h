@@ -1,0 +1,70 @@
+/* The plain numbers that fill most tables, read inline: this is where the time of reading one goes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { TL_MOST_DIGITS = 19, TL_LARGEST_EXACT_POWER = 22 };
+
+/* digits * 10 ^ exponent, correctly rounded. */
+double tl_decimal_exactly(uint64_t digits, int exponent);
+
+static inline const char *tl_scan_digits(const char *at, uint64_t *digits) {
+    uint64_t value = *digits;
+    for (unsigned digit; (digit = (unsigned)(unsigned char)*at - '0') < 10; at++)
+        value = value * 10 + digit;
+    *digits = value;
+    return at;
+}
+
+static inline double tl_decimal(uint64_t digits, int exponent, bool exact) {
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (exponent < -2 * TL_LARGEST_EXACT_POWER || exponent > TL_LARGEST_EXACT_POWER ||
+        (exact && (digits >> 53 || exponent < -TL_LARGEST_EXACT_POWER)))
+        return tl_decimal_exactly(digits, exponent);
+    if (exponent < -TL_LARGEST_EXACT_POWER)
+        return (double)digits / powers[TL_LARGEST_EXACT_POWER] / powers[-exponent - TL_LARGEST_EXACT_POWER];
+    return exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
+}
+
+/* Gives the end of the exponent at `at`, or NULL if it is malformed. */
+static inline const char *tl_scan_exponent(const char *at, int *exponent) {
+    if ((*at | ' ') != 'e')
+        return at;
+    uint64_t power = 0;
+    const char *first = at + 1 + (at[1] == '-' || at[1] == '+'), *end = tl_scan_digits(first, &power);
+    if (end == first || end - first > 4)
+        return NULL;
+    *exponent += at[1] == '-' ? -(int)power : (int)power;
+    return end;
+}
+
+/* Reads a number such as -12.5e3 of up to TL_MOST_DIGITS digits. Gives its end, or NULL. */
+static inline const char *tl_scan_number(const char *at, char decimal, bool exact, double *number) {
+    static const double signs[] = {1, -1}; /* a branch on the sign would be mispredicted half the time */
+    bool negative = *at == '-';
+    uint64_t digits = 0;
+    const char *first = at + negative;
+    at = tl_scan_digits(first, &digits);
+    ptrdiff_t count = at - first;
+    int exponent = 0;
+    if (*at == decimal) {
+        const char *fraction = at + 1;
+        at = fraction;
+        if (digits == 0 && count <= 1)
+            for (count = 0; *at == '0';)
+                at++;
+        const char *significant = at;
+        at = tl_scan_digits(at, &digits);
+        if (at - first == 1)
+            return NULL;
+        count += at - significant;
+        exponent = (int)(fraction - at);
+    }
+    if (at == first || count > TL_MOST_DIGITS || !(at = tl_scan_exponent(at, &exponent)))
+        return NULL;
+    *number = signs[negative] * (exponent == 0 ? (double)digits : tl_decimal(digits, exponent, exact));
+    return at;
+}
