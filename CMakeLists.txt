@@ -34,6 +34,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
+include(cmake/Protobuf.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(talus_cli ${cli_sources})

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # "package:program" is not needed where that program is on the path already.
-build=(gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libjansson-dev zlib1g-dev)
+build=(gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libjansson-dev zlib1g-dev libprotobuf-c-dev protobuf-c-compiler:protoc-c)
 python=(python3:python3)
 python3 -c 'import ensurepip' 2>/dev/null || python+=(python3-venv)
 
@@ -55,7 +55,7 @@ case ${1:-} in
 build) install_packages "${build[@]}" ;;
 demo) install_packages "${build[@]}" "${data[@]}" ;;
 test)
-    install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev g++:g++ \
+    install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev libonnx-testdata g++:g++ \
         clang:clang clang-format:clang-format clang-tidy:clang-tidy libomp-dev shellcheck:shellcheck \
         ocl-icd-libopencl1 pocl-opencl-icd oclgrind:oclgrind \
         qemu-user:qemu-aarch64 gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross

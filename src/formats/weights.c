@@ -1,6 +1,7 @@
 /* Weights by name, from a .talus or .safetensors file into a model. */
-#include "formats/readers.h"
+#include "formats/weights.h"
 
+#include "formats/readers.h"
 #include "model/parameters.h"
 
 #include <stdio.h>
@@ -150,4 +151,9 @@ talus_status tl_model_load_weights(tl_model *model, const char *path, const tl_n
         status = take_weights(model, &file, notices);
     close_weights(&file);
     return status;
+}
+
+talus_status tl_model_take_tensors(tl_model *model, const char *path, const tl_safetensors *tensors,
+                                   const tl_notices *notices) {
+    return take_weights(model, &(weights_file){.path = path, .contents = *tensors}, notices);
 }
