@@ -35,7 +35,7 @@ void tl_assign(tl_graph *graph, tl_value *external, tl_value *value);
 
 /* The sum over axes `first` to `last` inclusive, which are dropped. The result is `real`. */
 tl_value *tl_sum(tl_graph *graph, tl_value *x, int first, int last);
-/* The same for TL_MAXIMUM or TL_MINIMUM, in x's type. NaN wins, and equals share the gradient evenly. */
+/* The same for TL_MAXIMUM or TL_MINIMUM, in x's type. NaN wins, and the first of equals takes the gradient. */
 tl_value *tl_extreme(tl_graph *graph, tl_code code, tl_value *x, int first, int last);
 
 enum { TL_MAX_SPATIAL = 3 };
@@ -53,7 +53,7 @@ tl_value *tl_region(tl_graph *graph, tl_value *x, const tl_span *spans, double f
 tl_value *tl_slice(tl_graph *graph, tl_value *x, int axis, tl_span span);
 /* Joins any number of parts, which agree on every other axis. */
 tl_value *tl_concat(tl_graph *graph, tl_value *const *parts, int count, int axis);
-/* Cuts its own box of `shape` out of each item of x [items, up to 4 axes...]; `shape` has as many items and axes.
+/* Cuts its own box of `shape` out of each item of x [items, axes...]; `shape` has as many items and axes.
  * `starts` [items, axes] gives each box's corner, rounded down, and a box may reach outside x, where it finds zeros.
  * Where `mirrors` [items, axes] is not zero, the box is reversed along that axis. Both are of any type, or NULL. */
 tl_value *tl_crop_items(tl_graph *graph, tl_value *x, tl_value *starts, tl_value *mirrors, tl_shape shape);

@@ -22,8 +22,5 @@ struct tl_case {
     tl_coverage within; /* the narrowest list that has it */
 };
 
-extern const tl_case tl_cases[];
-extern const int tl_case_count;
-
-/* Adds the case's result to the trial, and the gradient of a random weighting of it with respect to each input. */
-void tl_case_add(tl_trial *trial, const tl_case *item);
+/* Adds each case's result to the trial, and the gradient of a random weighting of it with respect to each input. */
+void tl_cases_add(tl_trial *trial, tl_coverage coverage);

@@ -5,9 +5,7 @@
 
 talus_status tl_check_build(tl_trial *trial, talus_dtype storage, tl_coverage coverage) {
     TL_TRY(tl_trial_begin(trial, storage));
-    for (int i = 0; i < tl_case_count; i++)
-        if (tl_cases[i].within >= coverage)
-            tl_case_add(trial, &tl_cases[i]);
+    tl_cases_add(trial, coverage);
     return trial->graph->status;
 }
 
@@ -40,7 +38,7 @@ talus_status tl_check_against(const tl_trial *expected, tl_coverage coverage, tl
 }
 
 talus_status tl_check_device(tl_device *device, const tl_notices *notices, int *checked) {
-    static const talus_dtype types[] = {TALUS_F32, TALUS_BF16, TALUS_F64};
+    static const talus_dtype types[] = {TALUS_F32, TALUS_BF16, TALUS_F16, TALUS_F64};
     tl_coverage coverage = device->kind == TL_CPU ? TL_ALL_CASES : TL_ESSENTIAL_CASES;
     tl_trial expected;
     talus_status status = tl_check_expected(&expected, coverage);

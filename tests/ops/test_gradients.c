@@ -12,7 +12,7 @@ enum { MOST_CASES = 256, MOST_INPUTS = 4 };
 
 static const double nudge = 1e-7;
 
-/* One case's tensors, as tl_case_add lays them out. */
+/* One case's tensors, as tl_cases_add lays them out. */
 typedef struct view {
     tl_trial_tensor *inputs[MOST_INPUTS], *result, *weighting, *gradients;
     int input_count, gradient_count;
@@ -21,8 +21,10 @@ typedef struct view {
 static int find_cases(tl_trial *trial, view *cases) {
     int count = 0;
     for (tl_trial_tensor *tensor = trial->tensors; tensor < trial->tensors + trial->tensor_count; tensor++) {
-        if (tensor == trial->tensors || tensor->origin != tensor[-1].origin)
+        if (tensor == trial->tensors || tensor->origin != tensor[-1].origin) {
+            assert_true(count < MOST_CASES);
             cases[count++] = (view){0};
+        }
         view *item = &cases[count - 1];
         if (!item->result && tensor->role == TL_TRIAL_INPUT)
             item->inputs[item->input_count++] = tensor;
@@ -85,7 +87,6 @@ static void gradients_match_finite_differences(void **state) {
     assert_ok(tl_check_build(&trial, TALUS_F64, device->kind == TL_OPENCL ? TL_ONE_CASE : TL_ALL_CASES));
     assert_ok(tl_trial_plan(&trial, device, &(tl_plan_options){.choice = TL_CHOOSE_BY_RULE}));
     view cases[MOST_CASES];
-    assert_true(tl_case_count <= MOST_CASES);
     int count = find_cases(&trial, cases), checked = 0;
     /* The data has ties, where pooling and ReLU have no slope. */
     for (int which = 0; which < MOST_INPUTS; which++)

@@ -39,6 +39,10 @@ static void bf16_kernels_agree(void **state) {
     check_device(*state, TALUS_BF16, TL_CHOOSE_BY_RULE, TL_ONE_CASE);
 }
 
+static void f16_kernels_agree(void **state) {
+    check_device(*state, TALUS_F16, TL_CHOOSE_BY_RULE, TL_ONE_CASE);
+}
+
 static void f64_kernels_agree(void **state) {
     check_device(*state, TALUS_F64, TL_CHOOSE_BY_RULE, TL_ONE_CASE);
 }
@@ -78,6 +82,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(f32_kernels_agree),
         ON_EACH_DEVICE(bf16_kernels_agree),
+        ON_EACH_DEVICE(f16_kernels_agree),
         ON_EACH_DEVICE(f64_kernels_agree),
         ON_EACH_DEVICE(reference_kernels_agree_unfused),
         cmocka_unit_test(every_instruction_set_agrees_on_any_number_of_threads),

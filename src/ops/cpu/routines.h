@@ -33,6 +33,17 @@ typedef struct tl_rows {
 typedef void tl_routine(const tl_rows *out, const tl_rows *a, const tl_rows *b, const tl_rows *c, int64_t rows,
                         int64_t columns);
 
+/* `count` adjacent units of one item at one step of an LSTM; see ops/lstm/params.h. */
+typedef struct tl_cells {
+    int64_t count, units;
+    const float *sums; /* of the recurrent product; gates are `count` apart here, and `units` apart elsewhere */
+    const float *gates, *before;
+    float *state, *hidden; /* written forwards; backwards they are read, and `hidden` is its gradient */
+    float *new_gates;      /* the activations forwards, and the gradient backwards */
+    float *passed_on;      /* a copy of what the next step multiplies */
+    float *of_state;       /* backwards: replaced by the gradient of `before` */
+} tl_cells;
+
 typedef struct tl_routines {
     tl_routine *of_code[TL_ROUTINE_COUNT];
     /* Conversions of `count` elements, as tl_convert does them. `from`'s elements are `stride` apart. */
@@ -40,6 +51,7 @@ typedef struct tl_routines {
     void (*store)(void *to, int dtype, const void *reals, int64_t count);
     /* tl_random_uniform at `count` elements, from `first`. */
     void (*random)(void *reals, const int64_t *counters, uint32_t stream, int64_t first, int64_t count);
+    void (*advance_cells)(const tl_cells *cells), (*retrace_cells)(const tl_cells *cells);
 } tl_routines;
 
 extern const tl_routines tl_routines_f64, tl_routines_generic, tl_routines_avx2, tl_routines_avx512, tl_routines_neon;

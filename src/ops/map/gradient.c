@@ -3,6 +3,14 @@
 #include "ops/map/map.h"
 #include "ops/ops.h"
 
+#include <math.h>
+
+/* All of `dy` where `lesser` is the less, and half of it at a tie, as in PyTorch. */
+static tl_value *where_less(tl_graph *graph, tl_value *lesser, tl_value *greater, tl_value *dy) {
+    tl_value *unless_tied = tl_select(graph, tl_binary(graph, TL_LESS, greater, lesser), tl_constant(graph, 0), dy);
+    return tl_select(graph, tl_binary(graph, TL_EQUAL, lesser, greater), tl_scale(graph, dy, 0.5), unless_tied);
+}
+
 /* The gradient with respect to operand `which`, in the result's shape; NULL where it is zero. */
 static tl_value *through_function(tl_graph *graph, tl_code code, int which, tl_value *const *operands, tl_value *y,
                                   tl_value *dy) {
@@ -18,6 +26,16 @@ static tl_value *through_function(tl_graph *graph, tl_code code, int which, tl_v
     case TL_EXP: return tl_multiply(graph, dy, y);
     case TL_EXPM1: return tl_multiply(graph, dy, tl_add(graph, y, one));
     case TL_LOG: return tl_divide(graph, dy, a);
+    case TL_LOG1P: return tl_divide(graph, dy, tl_add(graph, a, one));
+    case TL_SIGMOID: return tl_multiply(graph, dy, tl_multiply(graph, y, tl_subtract(graph, one, y)));
+    case TL_ERF: {
+        tl_value *bell = tl_unary(graph, TL_EXP, tl_unary(graph, TL_NEGATE, tl_multiply(graph, a, a)));
+        return tl_multiply(graph, dy, tl_scale(graph, bell, M_2_SQRTPI));
+    }
+    case TL_SIN: return tl_multiply(graph, dy, tl_unary(graph, TL_COS, a));
+    case TL_COS: return tl_multiply(graph, dy, tl_unary(graph, TL_NEGATE, tl_unary(graph, TL_SIN, a)));
+    case TL_MINIMUM: return where_less(graph, operands[which], operands[1 - which], dy);
+    case TL_MAXIMUM: return where_less(graph, operands[1 - which], operands[which], dy);
     case TL_TANH: return tl_multiply(graph, dy, tl_subtract(graph, one, tl_multiply(graph, y, y)));
     case TL_ADD: return dy;
     case TL_SUBTRACT: return which == 0 ? dy : tl_unary(graph, TL_NEGATE, dy);

@@ -1,4 +1,5 @@
 #include "core/dtype.h"
+#include "core/numbers.h"
 #include "ops/build.h"
 #include "ops/cpu/candidates.h"
 #include "ops/cuda/candidates.h"
@@ -20,16 +21,21 @@ static tl_value *apply(tl_graph *graph, tl_product_params params, int form, tl_v
         graph, &(tl_application){&product, &params, .inputs = {a, b}, .result = tl_graph_value(graph, dtype, shape)});
 }
 
+/* The three forms are the derivatives of one sum over x, w and y, so each one's gradients are the other two. */
 static void gradient(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs) {
     const tl_product_params *params = node->params;
-    if (params->form != TL_PRODUCT_FORWARD) {
-        tl_graph_fail(graph, TALUS_INTERNAL, "a product's gradient cannot itself be differentiated");
-        return;
+    tl_value *a = node->inputs[0].value, *b = node->inputs[1].value;
+    tl_value *slope = tl_cast(graph, of_outputs[0], a->dtype);
+    if (params->form == TL_PRODUCT_FORWARD) {
+        of_inputs[0] = apply(graph, *params, TL_PRODUCT_DATA, slope, b, a->dtype, a->shape);
+        of_inputs[1] = apply(graph, *params, TL_PRODUCT_WEIGHTS, slope, a, graph->real, b->shape);
+    } else if (params->form == TL_PRODUCT_DATA) {
+        of_inputs[0] = apply(graph, *params, TL_PRODUCT_FORWARD, slope, b, a->dtype, a->shape);
+        of_inputs[1] = apply(graph, *params, TL_PRODUCT_WEIGHTS, a, slope, graph->real, b->shape);
+    } else {
+        of_inputs[0] = apply(graph, *params, TL_PRODUCT_FORWARD, b, slope, a->dtype, a->shape);
+        of_inputs[1] = apply(graph, *params, TL_PRODUCT_DATA, a, slope, b->dtype, b->shape);
     }
-    tl_value *x = node->inputs[0].value, *weights = node->inputs[1].value;
-    tl_value *dy = tl_cast(graph, of_outputs[0], x->dtype);
-    of_inputs[0] = apply(graph, *params, TL_PRODUCT_DATA, dy, weights, x->dtype, x->shape);
-    of_inputs[1] = apply(graph, *params, TL_PRODUCT_WEIGHTS, dy, x, graph->real, weights->shape);
 }
 
 static const tl_candidate *const candidates[] = {&tl_product_cpu, &tl_product_cuda, &tl_product_opencl, NULL};
@@ -43,23 +49,53 @@ static tl_value *refuse_weights(tl_graph *graph, const tl_value *x, const tl_val
                          tl_shape_label(&weights->shape).text, tl_shape_label(&x->shape).text);
 }
 
-tl_value *tl_convolution(tl_graph *graph, tl_value *x, tl_value *weights, const tl_window *window, int64_t groups,
-                         talus_dtype dtype) {
-    tl_product_params params = {.groups = groups};
-    tl_shape shape;
-    if (!x || !weights || !tl_slide(graph, x, window, weights->shape.dims[0], &params.geometry, &shape))
-        return NULL;
+/* `wide` is the shape that the window slides over, and `narrow` is set to that of the convolution's result. */
+static bool describe(tl_graph *graph, const tl_value *x, tl_shape wide, const tl_value *weights,
+                     const tl_window *window, tl_product_params *params, tl_shape *narrow) {
+    if (!tl_slide(graph, &(tl_value){.shape = wide}, window, weights->shape.dims[0], &params->geometry, narrow))
+        return false;
     const int64_t *dims = weights->shape.dims;
     int last = window->rank + 1;
-    bool fits = weights->shape.rank == last + 1 && groups >= 1 && dims[0] % groups == 0 &&
-                dims[last] * groups == x->shape.dims[last];
+    bool fits = weights->shape.rank == last + 1 && params->groups >= 1 && dims[0] % params->groups == 0 &&
+                dims[last] * params->groups == wide.dims[last];
     for (int axis = 0; fits && axis < window->rank; axis++)
         fits = dims[axis + 1] == window->size[axis];
     if (!fits)
         return refuse_weights(graph, x, weights);
-    params.channels = dims[last];
-    params.filters = dims[0] / groups;
+    params->channels = dims[last];
+    params->filters = dims[0] / params->groups;
+    return true;
+}
+
+tl_value *tl_convolution(tl_graph *graph, tl_value *x, tl_value *weights, const tl_window *window, int64_t groups,
+                         talus_dtype dtype) {
+    tl_product_params params = {.groups = groups};
+    tl_shape shape;
+    if (!x || !weights || !describe(graph, x, x->shape, weights, window, &params, &shape))
+        return NULL;
     return apply(graph, params, TL_PRODUCT_FORWARD, x, weights, dtype, shape);
+}
+
+int64_t tl_deconvolution_output(const tl_window *window, int axis, int64_t input) {
+    int64_t whole = (input - 1) * window->stride[axis] + (window->size[axis] - 1) * window->dilation[axis] + 1;
+    return tl_max(whole - window->pad_before[axis] - window->pad_after[axis], 0);
+}
+
+tl_value *tl_deconvolution(tl_graph *graph, tl_value *x, tl_value *weights, const tl_window *window, int64_t groups,
+                           talus_dtype dtype) {
+    if (!x || !weights)
+        return NULL;
+    tl_shape shape = x->shape, narrow;
+    int last = window->rank + 1;
+    if (last < 2 || last > TL_MAX_SPATIAL + 1 || shape.rank != last + 1 || shape.dims[last] != weights->shape.dims[0])
+        return refuse_weights(graph, x, weights);
+    for (int axis = 0; axis < window->rank; axis++)
+        shape.dims[axis + 1] = tl_deconvolution_output(window, axis, shape.dims[axis + 1]);
+    shape.dims[last] = weights->shape.dims[last] * groups;
+    tl_product_params params = {.groups = groups};
+    if (!describe(graph, x, shape, weights, window, &params, &narrow))
+        return NULL;
+    return apply(graph, params, TL_PRODUCT_DATA, x, weights, dtype, shape);
 }
 
 tl_value *tl_dense(tl_graph *graph, tl_value *x, tl_value *weights, talus_dtype dtype) {
@@ -71,4 +107,23 @@ tl_value *tl_dense(tl_graph *graph, tl_value *x, tl_value *weights, talus_dtype 
     tl_product_params params = {.groups = 1, .channels = x->count / items, .filters = units};
     params.geometry = tl_unit_geometry(items);
     return apply(graph, params, TL_PRODUCT_FORWARD, x, weights, dtype, TL_SHAPE(items, units));
+}
+
+tl_value *tl_dense_transposed(tl_graph *graph, tl_value *x, tl_value *weights, talus_dtype dtype) {
+    if (!x || !weights)
+        return NULL;
+    tl_shape shape = weights->shape;
+    int64_t items = x->shape.dims[0], units = shape.dims[0];
+    if (x->shape.rank == 0 || shape.rank == 0 || x->count / items != units)
+        return refuse_weights(graph, x, weights);
+    tl_product_params params = {.groups = 1, .channels = weights->count / units, .filters = units};
+    params.geometry = tl_unit_geometry(items);
+    shape.dims[0] = items;
+    return apply(graph, params, TL_PRODUCT_DATA, x, weights, dtype, shape);
+}
+
+tl_value *tl_dense_weights_gradient(tl_graph *graph, tl_value *dy, tl_value *x, tl_shape shape) {
+    tl_product_params params = {.groups = 1, .channels = shape.dims[1], .filters = shape.dims[0]};
+    params.geometry = tl_unit_geometry(dy ? dy->count / params.filters : 1);
+    return apply(graph, params, TL_PRODUCT_WEIGHTS, dy, x, graph->real, shape);
 }

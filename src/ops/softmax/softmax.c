@@ -3,9 +3,6 @@
 #include "ops/cpu/candidates.h"
 #include "ops/softmax/params.h"
 
-/* Labels and winners pass through `real`, which counts exactly this far. */
-enum { MOST_CLASSES = 1 << 24 };
-
 static tl_value *per_row(tl_graph *graph, tl_value *of_rows, const tl_value *x) {
     tl_shape shape = x->shape;
     shape.dims[shape.rank - 1] = 1;
@@ -15,6 +12,11 @@ static tl_value *per_row(tl_graph *graph, tl_value *of_rows, const tl_value *x) 
 static void softmax_gradient(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs) {
     tl_value *y = node->outputs[0].value, *dy = of_outputs[0];
     int last = y->shape.rank - 1;
+    if (((const tl_row_params *)node->params)->takes_logarithm) {
+        tl_value *total = per_row(graph, tl_sum(graph, dy, last, last), y);
+        of_inputs[0] = tl_subtract(graph, dy, tl_multiply(graph, tl_unary(graph, TL_EXP, y), total));
+        return;
+    }
     tl_value *mean = per_row(graph, tl_sum(graph, tl_multiply(graph, y, dy), last, last), y);
     of_inputs[0] = tl_multiply(graph, y, tl_subtract(graph, dy, mean));
 }
@@ -25,15 +27,15 @@ static void cross_entropy_gradient(tl_graph *graph, const tl_node *node, tl_valu
     of_inputs[0] = tl_multiply(graph, slope, per_row(graph, of_outputs[0], slope));
 }
 
+static const tl_candidate *const candidates[] = {&tl_softmax_cpu, NULL};
+
 TL_DECLARE_KERNEL(softmax);
 static const tl_op softmax = {TL_REFERENCE(softmax, "ops/softmax/softmax.kernel.c", tl_row_params),
-                              .gradient = softmax_gradient};
-
-static const tl_candidate *const cross_entropy_candidates[] = {&tl_cross_entropy_cpu, NULL};
+                              .gradient = softmax_gradient, .candidates = candidates};
 
 TL_DECLARE_KERNEL(cross_entropy);
 static const tl_op cross_entropy = {TL_REFERENCE(cross_entropy, "ops/softmax/cross_entropy.kernel.c", tl_row_params),
-                                    .gradient = cross_entropy_gradient, .candidates = cross_entropy_candidates};
+                                    .gradient = cross_entropy_gradient, .candidates = candidates};
 
 TL_DECLARE_KERNEL(argmax);
 static const tl_op argmax = {TL_REFERENCE(argmax, "ops/softmax/argmax.kernel.c", tl_row_params)};
@@ -42,9 +44,9 @@ static const tl_op argmax = {TL_REFERENCE(argmax, "ops/softmax/argmax.kernel.c",
 static bool describe_rows(tl_graph *graph, const tl_value *x, tl_row_params *params, tl_shape *rows) {
     if (!x)
         return false;
-    if (x->shape.rank == 0 || x->shape.dims[x->shape.rank - 1] > MOST_CLASSES)
+    if (x->shape.rank == 0 || x->shape.dims[x->shape.rank - 1] > TL_MOST_COUNTED)
         return tl_graph_fail(graph, TALUS_BAD_INPUT, "a tensor of shape %s does not end in 1 to %d classes",
-                             tl_shape_label(&x->shape).text, MOST_CLASSES);
+                             tl_shape_label(&x->shape).text, TL_MOST_COUNTED);
     *rows = x->shape;
     int64_t classes = rows->dims[--rows->rank];
     rows->dims[rows->rank] = 0;
@@ -57,13 +59,22 @@ static int64_t group_count(const tl_row_params *params) {
     return tl_ceil_div(params->rows * params->lanes, TL_GROUP_SIZE);
 }
 
-tl_value *tl_softmax(tl_graph *graph, tl_value *logits) {
+static tl_value *apply_softmax(tl_graph *graph, tl_value *logits, bool takes_logarithm) {
     tl_row_params params = {0};
     tl_shape rows = {0};
     if (!describe_rows(graph, logits, &params, &rows))
         return NULL;
+    params.takes_logarithm = takes_logarithm;
     return tl_apply(graph, &(tl_application){&softmax, &params, group_count(&params), .inputs = {logits},
                                              .result = tl_graph_value(graph, graph->real, logits->shape)});
+}
+
+tl_value *tl_softmax(tl_graph *graph, tl_value *logits) {
+    return apply_softmax(graph, logits, false);
+}
+
+tl_value *tl_log_softmax(tl_graph *graph, tl_value *logits) {
+    return apply_softmax(graph, logits, true);
 }
 
 tl_value *tl_cross_entropy(tl_graph *graph, tl_value *logits, tl_value *labels) {

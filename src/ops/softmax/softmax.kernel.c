@@ -5,7 +5,9 @@ TALUS_OPERATION(softmax, tl_row_params, (TALUS_IN(void, x))) {
     tl_row_totals(p, talus_group(), x, peak, total);
     talus_first_nosync(i, tl_busy_items(p, talus_group())) {
         talus_index start = tl_row_of(p, talus_group(), i) * p.classes, lane = i % p.lanes;
-        for (talus_index j = lane; j < p.classes; j += p.lanes)
-            talus_emit(start + j, exp(talus_read(x, p.type, start + j) - peak[i - lane]) / total[i - lane]);
+        for (talus_index j = lane; j < p.classes; j += p.lanes) {
+            real shifted = talus_read(x, p.type, start + j) - peak[i - lane];
+            talus_emit(start + j, p.takes_logarithm ? shifted - log(total[i - lane]) : exp(shifted) / total[i - lane]);
+}
     }
 }

@@ -9,6 +9,24 @@
 #include <string.h>
 #include <tgmath.h>
 
+#ifndef TALUS_REAL_F64
+#include "ops/cpu/simd/elementary.inc.h"
+#undef exp
+#undef expm1
+#undef log
+#undef log1p
+#undef tanh
+#undef erf
+#define exp vector_exp
+#define expm1 vector_expm1
+#define log vector_log
+#define log1p vector_log1p
+#define tanh vector_tanh
+#define erf vector_erf
+#endif
+
+#include "ops/cpu/simd/lstm.inc.h"
+
 typedef real formula_of(real a, real b, real c);
 
 #define INLINE static inline __attribute__((always_inline))
@@ -87,7 +105,7 @@ INLINE void apply_rows(formula_of *formula, int arity, tl_rows out, tl_rows a, t
     X(SUBTRACT_PRODUCT, 3, c - a * b)
 
 #define DEFINE_ROUTINE(name, operands, formula)                                                                        \
-    static inline real formula_##name(real a, real b, real c) {                                                        \
+    INLINE real formula_##name(real a, real b, real c) {                                                               \
         (void)b, (void)c;                                                                                              \
         return formula;                                                                                                \
     }                                                                                                                  \
@@ -130,6 +148,10 @@ static void load_reals(void *reals, const void *from, int dtype, int64_t stride,
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
             to[i] = tl_from_bf16(((const uint16_t *)from)[i]);
+    } else if (dtype == TALUS_F16) {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            to[i] = tl_from_f16(((const uint16_t *)from)[i]);
     } else {
         tl_convert(to, REAL_DTYPE, from, (talus_dtype)dtype, count);
     }
@@ -176,4 +198,7 @@ static void draw_reals(void *reals, const int64_t *counters, uint32_t stream, in
 
 #define LIST_ROUTINE(name, operands, formula) [TL_##name] = routine_##name,
 #define ROUTINES                                                                                                       \
-    { .of_code = {EACH_ROUTINE(LIST_ROUTINE)}, .load = load_reals, .store = store_reals, .random = draw_reals }
+    {                                                                                                                  \
+        .of_code = {EACH_ROUTINE(LIST_ROUTINE)}, .load = load_reals, .store = store_reals, .random = draw_reals,       \
+        .advance_cells = advance_cells, .retrace_cells = retrace_cells                                                 \
+    }
