@@ -61,6 +61,7 @@ static void kernels_compile_for_sm_80(UNUSED void **state) {
 static void kernels_compile_for_sm_90(UNUSED void **state) {
     compile_all(90);
     compile(90, TALUS_F64, TL_ONE_CASE, TL_CHOOSE_BY_RULE, "fma");
+    compile(90, TALUS_F16, TL_ONE_CASE, TL_CHOOSE_BY_RULE, "mma");
 }
 
 static void kernels_compile_for_sm_120(UNUSED void **state) {

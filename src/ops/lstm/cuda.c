@@ -22,7 +22,6 @@ static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
     task->ticket_count = (int)groups;
     int shared_bytes = WARPS * items * (columns + 8) * (int)sizeof(float);
     TL_TRY(tl_specialise(site, &(tl_specialisation){"ops/lstm/lstm.cu", groups, shared_bytes, constants, true}, task));
-    //     task->piece.repeats = (int)p->steps - 1;
     return TALUS_OK;
 }
 

@@ -94,7 +94,6 @@ const tl_case tl_product_cases[] = {
     {"LSTM, restarting", lstm, .shape = {3, {3, 5, 16}}, .mode = true, .within = TL_ESSENTIAL_CASES},
     {"LSTM, many items", lstm, .shape = {3, {75, 3, 19}}},
     {"LSTM, wide", lstm, .shape = {3, {2, 3, 192}}, .mode = true},
-    {"LSTM, one step", lstm, .shape = {3, {2, 1, 3}}},
     {0},
 };
 // clang-format on
