@@ -4,6 +4,8 @@
 
 #include "model/model.h"
 
+#include <jansson.h>
+
 typedef struct tl_read_options {
     const char *const *overrides; /* each KEY.PATH=VALUE, applied in order to the JSON before it is read */
     int override_count;
@@ -17,6 +19,9 @@ talus_status tl_model_read(const char *path, const tl_read_options *options, tl_
 talus_status tl_model_parse(const char *source, const char *text, size_t length, const tl_read_options *options,
                             tl_model **model);
 
+/* The same for talus JSON that another format's reader has built. `root` may be changed, and stays the caller's. */
+talus_status tl_model_from_json(const char *source, json_t *root, const tl_read_options *options, tl_model **model);
+
 typedef enum tl_model_file {
     TL_NOT_A_MODEL, /* or unreadable */
     TL_MODEL_FILE,  /* for tl_model_read: JSON, .talus or a bundled name */
@@ -28,6 +33,8 @@ tl_model_file tl_model_file_kind(const char *path);
 
 /* Appends the model as talus JSON, with its blocks written out. */
 talus_status tl_model_write_json(const tl_model *model, tl_text *text);
+/* The same as a tree, which the caller releases. A key at its default is left out. */
+talus_status tl_model_to_json(const tl_model *model, json_t **root);
 /* Writes a .talus file by temporary name and rename. Every parameter must have values. Equal models give equal bytes.
  */
 talus_status tl_model_save(const tl_model *model, const char *path);

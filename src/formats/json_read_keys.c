@@ -199,6 +199,7 @@ talus_status tl_read_value(const tl_key_reader *reader, json_t *value, const tl_
         if (!json_is_string(value))
             return refuse_value(key, "a name in double quotes", value);
         return tl_choose(key->name, json_string_value(value), key->choices, field);
+    case TL_KEY_LAYER:
     case TL_KEY_TEXT: return read_text(reader, value, key, (const char **)field);
     case TL_KEY_AXES:
     case TL_KEY_PADDING: return read_axes(reader, value, key, field);

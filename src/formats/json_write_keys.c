@@ -102,6 +102,7 @@ static json_t *write_value(const tl_key *key, const void *field, const void *usu
     case TL_KEY_LIST: return write_list(key, field);
     case TL_KEY_FLAG: return json_boolean(*(const bool *)field);
     case TL_KEY_CHOICE: return json_string(key->choices[*(const int *)field]);
+    case TL_KEY_LAYER:
     case TL_KEY_TEXT: return *(const char *const *)field ? json_string(*(const char *const *)field) : json_null();
     case TL_KEY_AXES:
     case TL_KEY_PADDING: return write_axes(field, key->kind == TL_KEY_PADDING);

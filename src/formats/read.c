@@ -22,6 +22,24 @@ static talus_status parse_either_dialect(const char *text, size_t length, json_t
     return tl_fail(status, "%s", message);
 }
 
+static talus_status read_with(talus_status (*reader)(json_t *, const tl_read_options *, tl_model *), const char *source,
+                              json_t *root, const tl_read_options *options, tl_model **model) {
+    *model = NULL;
+    if (!json_is_object(root))
+        return tl_fail(TALUS_BAD_INPUT, "%s: a model is an object in braces, not a list", source);
+    tl_model *read = tl_model_create(source);
+    talus_status status = read ? reader(root, options ? options : &no_options, read) : tl_out_of_memory();
+    if (status == TALUS_OK)
+        *model = read;
+    else
+        tl_model_destroy(read);
+    return status;
+}
+
+talus_status tl_model_from_json(const char *source, json_t *root, const tl_read_options *options, tl_model **model) {
+    return read_with(tl_read_talus_json, source, root, options, model);
+}
+
 talus_status tl_model_parse(const char *source, const char *text, size_t length, const tl_read_options *options,
                             tl_model **model) {
     *model = NULL;
@@ -36,19 +54,8 @@ talus_status tl_model_parse(const char *source, const char *text, size_t length,
     talus_status status = parse_either_dialect(text, length, &root);
     if (status != TALUS_OK)
         return tl_fail_at(status, "%s", source);
-    tl_model *read = tl_model_create(source);
-    options = options ? options : &no_options;
-    if (!read)
-        status = tl_out_of_memory();
-    else if (!json_is_object(root))
-        status = tl_fail(TALUS_BAD_INPUT, "%s: a model is an object in braces, not a list", source);
-    else
-        status = (tl_is_marvin_json(root) ? tl_read_marvin_json : tl_read_talus_json)(root, options, read);
+    status = read_with(tl_is_marvin_json(root) ? tl_read_marvin_json : tl_read_talus_json, source, root, options, model);
     json_decref(root);
-    if (status == TALUS_OK)
-        *model = read;
-    else
-        tl_model_destroy(read);
     return status;
 }
 

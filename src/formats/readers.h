@@ -5,13 +5,17 @@
 #include "formats/json_keys.h"
 
 /* talus JSON. The schema's test reads these tables too. */
-extern const tl_key tl_model_keys[], tl_common_layer_keys[], tl_block_use_keys[];
+extern const tl_key tl_model_keys[], tl_input_keys[], tl_common_layer_keys[], tl_block_use_keys[];
 talus_status tl_read_talus_json(json_t *root, const tl_read_options *options, tl_model *model);
 
 /* Its lists of layers: gives a name to each entry that has none. */
 talus_status tl_name_layers(json_t *root);
-/* Adds the named layers to the model, with blocks written out, and links them. A NULL `output` is the last. */
-talus_status tl_read_layers(json_t *root, const char *output, tl_model *model);
+/* Adds the named layers to the model, with blocks written out, and links them. */
+talus_status tl_read_layers(json_t *root, tl_model *model);
+
+/* Its "loss" or "metrics", which may be NULL. */
+talus_status tl_read_measures(const tl_key_reader *reader, json_t *value, bool are_losses);
+bool tl_write_measures(const tl_model *model, json_t *root);
 
 bool tl_is_marvin_json(const json_t *root);
 talus_status tl_read_marvin_json(json_t *root, const tl_read_options *options, tl_model *model);

@@ -1,9 +1,7 @@
-/* talus JSON: the model's own keys, read and written. Its layers are read in talus_layers.c. */
+/* talus JSON: the model's own keys, as they are read. See also talus_layers.c and talus_measures.c. */
 #include "formats/readers.h"
 
 #include <string.h>
-
-static const char *const loss_names[] = {"none", "cross_entropy", NULL};
 
 /* This group's fields are the model's own. */
 static const tl_key default_keys[] = {
@@ -12,26 +10,93 @@ static const tl_key default_keys[] = {
     {0},
 };
 
-static const tl_key preprocessing_keys[] = {
-    {"scale", TL_KEY_NUMBER, offsetof(tl_preprocessing, scale), TL_ANY_NUMBER},
-    {"mean", TL_KEY_NUMBER, offsetof(tl_preprocessing, mean), TL_ANY_NUMBER},
+const tl_key tl_input_keys[] = {
+    {"name", TL_KEY_TEXT, offsetof(tl_model_column, name), .required = true},
+    {"shape", TL_KEY_SHAPE, offsetof(tl_model_column, shape), TL_EXTENT_FROM(1)},
+    {"preprocessing", TL_KEY_OPTION, offsetof(tl_model_column, preprocessing), .members = tl_preprocessing_keys},
     {0},
 };
 
 const tl_key tl_model_keys[] = {
     {"$schema", .kind = TL_KEY_CUSTOM},
     {"description", .kind = TL_KEY_CUSTOM},
-    {"input", TL_KEY_SHAPE, offsetof(tl_model, input_shape), TL_EXTENT_FROM(1)},
+    {"input", TL_KEY_SHAPE, offsetof(tl_model, columns[0].shape), TL_EXTENT_FROM(1)},
+    {"inputs", .kind = TL_KEY_CUSTOM},
     {"classes", .kind = TL_KEY_CUSTOM},
     {"defaults", TL_KEY_GROUP, .members = default_keys},
-    {"preprocessing", TL_KEY_OPTION, offsetof(tl_model, preprocessing), .members = preprocessing_keys},
+    {"preprocessing", TL_KEY_OPTION, offsetof(tl_model, columns[0].preprocessing), .members = tl_preprocessing_keys},
     {"blocks", .kind = TL_KEY_CUSTOM},
     {"layers", TL_KEY_CUSTOM, .required = true},
+    {"aliases", .kind = TL_KEY_CUSTOM},
     {"output", .kind = TL_KEY_CUSTOM},
-    {"loss", TL_KEY_CHOICE, offsetof(tl_model, loss), .choices = loss_names},
+    {"outputs", .kind = TL_KEY_CUSTOM},
+    {"loss", .kind = TL_KEY_CUSTOM},
+    {"metrics", .kind = TL_KEY_CUSTOM},
     {"train", TL_KEY_GROUP, offsetof(tl_model, training), .members = tl_training_keys},
     {0},
 };
+
+static talus_status refuse_both(const json_t *root, const char *one, const char *other) {
+    if (json_object_get(root, one) && json_object_get(root, other))
+        return tl_fail(TALUS_BAD_INPUT, "\"%s\" is for a model without \"%s\"; move it into that list", one, other);
+    return TALUS_OK;
+}
+
+static talus_status read_inputs(const tl_key_reader *reader, json_t *root) {
+    tl_model *model = reader->model;
+    json_t *list = json_object_get(root, "inputs");
+    if (!list) {
+        model->columns[0].name = "input";
+        return tl_model_add_input(model, &model->columns[0]);
+    }
+    TL_TRY(refuse_both(root, "input", "inputs"));
+    TL_TRY(refuse_both(root, "preprocessing", "inputs"));
+    if (json_array_size(list) == 0)
+        return tl_fail(TALUS_BAD_INPUT, "\"inputs\" must be a list such as [{\"name\": \"image\"}], not %s",
+                       tl_json_label(list).text);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        tl_model_column input = {.preprocessing = tl_default_preprocessing};
+        talus_status status = tl_read_keys(reader, json_array_get(list, i), TL_TABLES(tl_input_keys), &input);
+        if (status == TALUS_OK)
+            status = tl_model_add_input(model, &input);
+        if (status != TALUS_OK)
+            return tl_fail_at(status, "input %zu", i + 1);
+    }
+    return TALUS_OK;
+}
+
+static talus_status read_outputs(const tl_key_reader *reader, json_t *root) {
+    tl_model *model = reader->model;
+    const char *key = json_object_get(root, "outputs") ? "outputs" : "output", **names = NULL;
+    TL_TRY(refuse_both(root, "output", "outputs"));
+    TL_TRY(tl_read_texts(reader, json_object_get(root, key), key, &names, &model->output_count));
+    if (model->output_count > TL_MAX_LAYERS)
+        return tl_fail(TALUS_BAD_INPUT, "the model has more than %d outputs, which is the limit", TL_MAX_LAYERS);
+    model->outputs = tl_arena_alloc(&model->arena, (size_t)model->output_count + 1, sizeof *model->outputs);
+    if (!model->outputs)
+        return tl_out_of_memory();
+    for (int i = 0; i < model->output_count; i++)
+        model->outputs[i].name = names[i];
+    return TALUS_OK;
+}
+
+static talus_status read_aliases(const tl_key_reader *reader, json_t *object) {
+    tl_model *model = reader->model;
+    if (object && (!json_is_object(object) || json_object_size(object) > TL_MAX_LAYERS))
+        return tl_fail(TALUS_BAD_INPUT, "\"aliases\" must be an object that gives up to %d names a layer each",
+                       TL_MAX_LAYERS);
+    model->aliases = tl_arena_alloc(&model->arena, json_object_size(object) + 1, sizeof *model->aliases);
+    if (!model->aliases)
+        return tl_out_of_memory();
+    for (void *member = json_object_iter(object); member; member = json_object_iter_next(object, member)) {
+        tl_alias *alias = &model->aliases[model->alias_count++];
+        *alias = (tl_alias){tl_arena_format(&model->arena, "%s", json_object_iter_key(member)), {.layer = -1}};
+        TL_TRY(alias->name ? tl_check_name(alias->name) : tl_out_of_memory());
+        TL_TRY(tl_read_value(reader, json_object_iter_value(member), &(tl_key){alias->name, .kind = TL_KEY_TEXT},
+                             (void *)&alias->meaning.name));
+    }
+    return TALUS_OK;
+}
 
 static talus_status read_classes(const tl_key_reader *reader, json_t *value) {
     static const tl_key count_key = {"classes", TL_KEY_INTEGER, TL_EXTENT_FROM(1)};
@@ -58,67 +123,23 @@ static talus_status apply_overrides(json_t *root, const tl_read_options *options
     return tl_name_layers(root);
 }
 
-static talus_status read_settings(json_t *root, const tl_read_options *options, tl_model *model, const char **output) {
-    static const tl_key output_key = {"output", .kind = TL_KEY_TEXT};
+static talus_status read_settings(json_t *root, const tl_read_options *options, tl_model *model) {
+    model->columns[0].preprocessing = tl_default_preprocessing;
     tl_key_reader reader = {.model = model};
     TL_TRY(apply_overrides(root, options));
     TL_TRY(tl_read_keys(&reader, root, TL_TABLES(tl_model_keys), model));
     TL_TRY(read_classes(&reader, json_object_get(root, "classes")));
-    if (json_object_get(root, "output"))
-        TL_TRY(tl_read_value(&reader, json_object_get(root, "output"), &output_key, (void *)output));
+    TL_TRY(read_inputs(&reader, root));
+    TL_TRY(read_outputs(&reader, root));
+    TL_TRY(read_aliases(&reader, json_object_get(root, "aliases")));
+    TL_TRY(tl_read_measures(&reader, json_object_get(root, "loss"), true));
+    TL_TRY(tl_read_measures(&reader, json_object_get(root, "metrics"), false));
     if (model->training.steps > 0 && model->training.epochs > 0)
         return tl_fail(TALUS_BAD_INPUT, "train: both \"steps\" and \"epochs\" give the length of the run; keep one");
     return tl_schedule_check(&model->training.schedule);
 }
 
 talus_status tl_read_talus_json(json_t *root, const tl_read_options *options, tl_model *model) {
-    const char *output = NULL;
-    talus_status status = read_settings(root, options, model, &output);
-    return status == TALUS_OK ? tl_read_layers(root, output, model) : tl_fail_at(status, "%s", model->source);
-}
-
-static json_t *write_layer(const tl_model *model, int index) {
-    const tl_layer *layer = &model->layers[index];
-    tl_layer defaults = tl_default_layer(layer->type);
-    json_t *object = json_pack("{s:s, s:s}", "type", layer->type->name, "name", layer->name);
-    bool follows = layer->input_count == 1 && layer->inputs[0] == index - 1;
-    if ((follows ||
-         json_object_set_new(object, "inputs", tl_write_texts(layer->input_names, layer->input_count)) == 0) &&
-        tl_write_keys(object, layer->type->keys, layer, &defaults))
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
-static bool write_model(const tl_model *model, json_t *root) {
-    tl_model defaults = {.preprocessing.scale = 1, .training = tl_default_training}, stated = *model;
-    if (stated.training.steps > 0)
-        stated.training.epochs = 0;
-    if (model->resolved) { /* the defaults have done their work */
-        stated.default_input_shape = defaults.default_input_shape;
-        stated.default_classes = 0;
-    }
-    bool written = tl_write_keys(root, tl_model_keys, &stated, &defaults);
-    if (model->classes > 0) {
-        json_t *classes =
-            model->class_names ? tl_write_texts(model->class_names, model->classes) : json_integer(model->classes);
-        written &= json_object_set_new(root, "classes", classes) == 0;
-    }
-    written &= json_object_set_new(root, "layers", json_array()) == 0;
-    for (int i = 1; written && i < model->layer_count; i++)
-        written = json_array_append_new(json_object_get(root, "layers"), write_layer(model, i)) == 0;
-    if (model->output != model->layer_count - 1)
-        written &= json_object_set_new(root, "output", json_string(model->layers[model->output].name)) == 0;
-    return written;
-}
-
-talus_status tl_model_write_json(const tl_model *model, tl_text *text) {
-    json_t *root = json_object();
-    talus_status status =
-        write_model(model, root)
-            ? tl_json_print(root, text)
-            : tl_fail(TALUS_BAD_INPUT,
-                      "%s: JSON cannot hold the model; its names must be UTF-8 and its settings finite", model->source);
-    json_decref(root);
-    return status;
+    talus_status status = read_settings(root, options, model);
+    return status == TALUS_OK ? tl_read_layers(root, model) : tl_fail_at(status, "%s", model->source);
 }

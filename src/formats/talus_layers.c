@@ -3,6 +3,7 @@
  * "input" is what the use takes; outside, the use's name is its last layer. Both are kept as aliases. */
 #include "formats/readers.h"
 
+#include "core/numbers.h"
 #include "core/suggest.h"
 
 #include <string.h>
@@ -18,6 +19,7 @@ const tl_key tl_common_layer_keys[] = {
     {"type", TL_KEY_CUSTOM, .required = true},
     {"name", TL_KEY_TEXT, .offset = offsetof(tl_layer, name)},
     {"inputs", .kind = TL_KEY_CUSTOM},
+    {"phase", TL_KEY_CHOICE, offsetof(tl_layer, phase), .choices = tl_phase_names},
     {0},
 };
 
@@ -107,6 +109,8 @@ static talus_status read_layer(expansion *at, json_t *entry, const char *prefix)
     TL_TRY(tl_read_keys(&at->reader, entry, TL_TABLES(tl_common_layer_keys, type->keys), &layer));
     TL_TRY(qualify(at, prefix, &layer.name));
     TL_TRY(read_inputs(at, entry, prefix, &layer.input_names, &layer.input_count));
+    if (type->inputs.fewest == 0 && !json_object_get(entry, "inputs"))
+        layer.input_count = 0;
     at->last = layer.name;
     return tl_model_add_layer(at->reader.model, &layer);
 }
@@ -195,14 +199,30 @@ static talus_status follow_aliases(expansion *at, const char **name) {
     return qualify(at, "", name);
 }
 
-static talus_status expand(expansion *at, json_t *layers, const char **output) {
+static talus_status follow_other_names(expansion *at) {
+    tl_model *model = at->reader.model;
+    for (int i = 0; i < model->output_count; i++)
+        TL_TRY(follow_aliases(at, &model->outputs[i].name));
+    for (int i = 0; i < model->alias_count; i++)
+        TL_TRY(follow_aliases(at, &model->aliases[i].meaning.name));
+    for (int i = 0; i < model->measure_count; i++) {
+        tl_measure *measure = &model->measures[i];
+        const char **names[] = {&measure->inputs[0].name, &measure->inputs[1].name, &measure->target.name,
+                                &measure->weights.name};
+        for (size_t j = 0; j < TL_LENGTH(names); j++)
+            TL_TRY(*names[j] ? follow_aliases(at, names[j]) : TALUS_OK);
+    }
+    return TALUS_OK;
+}
+
+static talus_status expand(expansion *at, json_t *layers) {
     tl_model *model = at->reader.model;
     if (!json_is_array(layers))
         return tl_fail(TALUS_BAD_INPUT, "\"layers\" must be a list, not %s", tl_json_label(layers).text);
     if (at->blocks && !json_is_object(at->blocks))
         return tl_fail(TALUS_BAD_INPUT, "\"blocks\" must be an object that holds a list of layers under each name");
     TL_TRY(read_list(at, layers, ""));
-    for (int i = 1; i < model->layer_count; i++) {
+    for (int i = 0; i < model->layer_count; i++) {
         tl_layer *layer = &model->layers[i];
         if (json_object_get(at->aliases, layer->name))
             return tl_fail(TALUS_BAD_INPUT, "layer \"%s\": a block's input or use has that name too; rename the layer",
@@ -210,16 +230,17 @@ static talus_status expand(expansion *at, json_t *layers, const char **output) {
         for (int input = 0; input < layer->input_count; input++)
             TL_TRY(follow_aliases(at, &layer->input_names[input]));
     }
-    *output = *output ? *output : at->last;
-    return follow_aliases(at, output);
+    if (model->output_count == 0)
+        model->outputs[model->output_count++].name = at->last;
+    return follow_other_names(at);
 }
 
-talus_status tl_read_layers(json_t *root, const char *output, tl_model *model) {
+talus_status tl_read_layers(json_t *root, tl_model *model) {
     expansion at = {.reader.model = model,
                     .blocks = json_object_get(root, "blocks"),
                     .aliases = json_object(),
                     .last = model->layers[0].name};
-    talus_status status = at.aliases ? expand(&at, json_object_get(root, "layers"), &output) : tl_out_of_memory();
+    talus_status status = at.aliases ? expand(&at, json_object_get(root, "layers")) : tl_out_of_memory();
     json_decref(at.aliases);
-    return status == TALUS_OK ? tl_model_link(model, output) : tl_fail_at(status, "%s", model->source);
+    return status == TALUS_OK ? tl_model_link(model) : tl_fail_at(status, "%s", model->source);
 }

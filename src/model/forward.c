@@ -1,80 +1,110 @@
-/* The forward pass: each layer that a result depends on, in order. */
-#include "model/lowering.h"
+/* The forward pass: each layer that a result depends on, in order, and once. */
+#include "model/losses/losses.h"
 
-static tl_value *reshape(tl_graph *graph, tl_value *x, tl_shape shape) {
-    return x && !tl_shape_equal(&x->shape, &shape) ? tl_reshape(graph, x, shape) : x;
+tl_value *tl_channels_first(tl_graph *graph, const tl_shape *shape, tl_value *x) {
+    int64_t channels = shape->dims[0];
+    if (channels == 1 || channels == tl_shape_count(shape))
+        return x;
+    int axes[TL_MAX_RANK] = {0, shape->rank};
+    for (int axis = 2; axis <= shape->rank; axis++)
+        axes[axis] = axis - 1;
+    return tl_transpose(graph, x, axes);
 }
 
-/* From `layer`'s result as a graph holds it to [batch, channels, spatial...]. */
-static tl_value *to_canonical(tl_lowering *lowering, const tl_layer *layer, tl_value *x) {
-    int64_t channels = layer->held.dims[0];
-    if (channels > 1 && channels < tl_shape_count(&layer->held)) {
-        int axes[TL_MAX_RANK] = {0, layer->held.rank};
-        for (int axis = 2; axis <= layer->held.rank; axis++)
-            axes[axis] = axis - 1;
-        x = tl_transpose(lowering->graph, x, axes);
-    }
-    return reshape(lowering->graph, x, tl_batched(lowering->feed->batch, &layer->shape));
+tl_value *tl_channels_last(tl_graph *graph, const tl_shape *shape, tl_value *x) {
+    if (!x)
+        return NULL;
+    tl_shape first = tl_batched(x->count / tl_shape_count(shape), shape);
+    int axes[TL_MAX_RANK] = {0};
+    for (int axis = 1; axis < first.rank; axis++)
+        axes[axis] = axis + 1 < first.rank ? axis + 1 : 1;
+    x = tl_reshape(graph, x, first);
+    return first.rank > 2 ? tl_transpose(graph, x, axes) : x;
 }
 
 /* Does the reordering that a flatten layer put off, so that `layer`'s channels are the last axis. */
 static tl_value *in_order(tl_lowering *lowering, const tl_layer *layer, tl_value *x) {
-    return tl_shape_equal(&layer->held, &layer->shape) ? x : to_canonical(lowering, layer, x);
+    if (tl_shape_equal(&layer->held, &layer->shape))
+        return x;
+    return tl_reshape(lowering->graph, tl_channels_first(lowering->graph, &layer->held, x),
+                       tl_batched(lowering->feed->batch * layer->rows, &layer->shape));
 }
 
-static tl_value *lower_layer(tl_lowering *lowering, const tl_layer *layer, tl_value *const *results) {
+static tl_value *input_of(tl_lowering *lowering, const tl_layer *layer, int input, bool ordered) {
+    tl_value *x = lowering->layers[layer->inputs[input]].after;
+    return ordered ? in_order(lowering, &lowering->model->layers[layer->inputs[input]], x) : x;
+}
+
+static tl_value *pass_on(tl_lowering *lowering, int index) {
+    const tl_layer *layer = &lowering->model->layers[index];
+    if (!tl_passes_on(lowering->model, index, lowering->training))
+        return tl_graph_fail(lowering->graph, TALUS_BAD_INPUT,
+                             "layer \"%s\" is needed in the phase \"%s\", which is not its own, and has no input of "
+                             "its shape to pass on; give what uses it the same phase",
+                             layer->name, tl_phase_names[lowering->training ? TL_IN_TRAINING : TL_IN_TESTING]);
+    return input_of(lowering, layer, 0, layer->type->order != TL_KEEPS_ORDER);
+}
+
+static void lower_layer(tl_lowering *lowering, int index) {
+    const tl_layer *layer = &lowering->model->layers[index];
+    tl_lowered_layer *result = &lowering->layers[index];
+    tl_graph_set_origin(lowering->graph, layer->name);
+    if (!tl_in_phase(layer->phase, lowering->training)) {
+        result->before = result->after = pass_on(lowering, index);
+        return;
+    }
     tl_value *inputs[TL_MAX_LAYER_INPUTS] = {0};
-    for (int i = 0; i < layer->input_count; i++) {
-        inputs[i] = results[layer->inputs[i]];
-        if (layer->type->order == TL_NEEDS_ORDER)
-            inputs[i] = in_order(lowering, &lowering->model->layers[layer->inputs[i]], inputs[i]);
-    }
+    for (int i = 0; i < layer->input_count; i++)
+        inputs[i] = input_of(lowering, layer, i, layer->type->order == TL_NEEDS_ORDER);
     if (lowering->graph->status != TALUS_OK)
-        return NULL;
-    return layer->type->lower ? layer->type->lower(lowering, layer, inputs) : inputs[0];
+        return;
+    result->before = layer->type->lower ? layer->type->lower(lowering, layer, inputs) : inputs[0];
+    result->after = tl_activate(lowering->graph, layer, result->before);
 }
 
-/* The result of `target`, short of its activation if that is a softmax. */
-static tl_value *lower_before_softmax(tl_lowering *lowering, int target) {
+static tl_value *lower_as_held(tl_lowering *lowering, int layer, bool activated) {
     tl_graph *graph = lowering->graph;
-    const tl_layer *layers = lowering->model->layers;
-    bool *needed = tl_graph_alloc(graph, (size_t)target + 1, sizeof *needed);
-    tl_value **results = (tl_value **)tl_graph_alloc(graph, (size_t)target + 1, sizeof(tl_value *));
-    if (!needed || !results)
-        return NULL;
-    needed[target] = true;
-    for (int i = target; i > 0; i--)
-        for (int input = 0; needed[i] && input < layers[i].input_count; input++)
-            needed[layers[i].inputs[input]] = true;
-    for (int i = 0; i <= target; i++) {
-        if (!needed[i])
-            continue;
-        tl_graph_set_origin(graph, layers[i].name);
-        results[i] = lower_layer(lowering, &layers[i], results);
-        if (i < target || !tl_ends_in_softmax(&layers[i]))
-            results[i] = tl_activate(graph, &layers[i], results[i]);
+    const tl_lowered_layer *result = &lowering->layers[layer];
+    bool *needed = result->after ? NULL : tl_graph_alloc(graph, (size_t)lowering->model->layer_count, sizeof *needed);
+    if (needed) {
+        const char *origin = graph->origin;
+        needed[layer] = true;
+        tl_mark_needed(lowering->model, lowering->training, needed);
+        for (int i = 0; i <= layer && graph->status == TALUS_OK; i++)
+            if (needed[i] && !lowering->layers[i].after)
+                lower_layer(lowering, i);
+        graph->origin = origin;
     }
-    return results[target];
+    return activated ? result->after : result->before;
 }
 
-tl_value *tl_lower_output(tl_lowering *lowering, int target, bool normalised) {
-    const tl_layer *layer = &lowering->model->layers[target];
-    tl_value *x = lower_before_softmax(lowering, target);
-    if (!normalised && !tl_ends_in_softmax(layer))
-        return to_canonical(lowering, layer, x);
-    x = tl_softmax(lowering->graph, in_order(lowering, layer, x));
-    return layer->shape.rank == 1 ? x : to_canonical(lowering, layer, x);
+tl_value *tl_lower_result(tl_lowering *lowering, int layer, bool activated) {
+    return in_order(lowering, &lowering->model->layers[layer], lower_as_held(lowering, layer, activated));
 }
 
-tl_value *tl_lower_logits(tl_lowering *lowering) {
-    const tl_model *model = lowering->model;
-    tl_value *x = in_order(lowering, &model->layers[model->output], lower_before_softmax(lowering, model->output));
-    return reshape(lowering->graph, x, TL_SHAPE(lowering->feed->batch, model->classes));
+tl_value *tl_lower_tap(tl_lowering *lowering, tl_tap tap) {
+    tl_graph *graph = lowering->graph;
+    const tl_layer *layer = &lowering->model->layers[tap.layer];
+    tl_squashing squashing = tap.point == TL_AS_PREDICTED ? tl_layer_squashing(lowering->model, tap.layer, lowering->training) : TL_UNSQUASHED;
+    tl_graph_set_origin(graph, layer->name);
+    tl_value *x = NULL;
+    if (squashing == TL_UNSQUASHED)
+        x = tl_channels_first(graph, &layer->held, lower_as_held(lowering, tap.layer, tap.point != TL_BEFORE_ACTIVATION));
+    else
+        x = tl_channels_first(graph, &layer->shape,
+                           tl_squash(graph, tl_lower_scores(lowering, tap.layer, squashing), squashing));
+    tl_shape item = layer->rows > 1 ? tl_batched(layer->rows, &layer->shape) : layer->shape;
+    return tl_reshape(graph, x, tl_batched(lowering->feed->batch, &item));
 }
 
-int tl_find_logits(const tl_model *model) {
-    int layer = model->output;
-    while (!model->layers[layer].type->lower)
-        layer = model->layers[layer].inputs[0];
-    return layer;
+void tl_keep_real(tl_lowering *lowering, int layer) {
+    const tl_layer *layers = lowering->model->layers;
+    while (layers[layer].input_count > 0 &&
+           (!layers[layer].type->lower || !tl_in_phase(layers[layer].phase, lowering->training)))
+        layer = layers[layer].inputs[0];
+    lowering->layers[layer].is_real = true;
+}
+
+talus_dtype tl_result_type(const tl_lowering *lowering, const tl_layer *layer) {
+    return lowering->layers[layer - lowering->model->layers].is_real ? lowering->graph->real : lowering->feed->dtype;
 }

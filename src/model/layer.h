@@ -83,13 +83,14 @@ struct tl_layer {
     /* Set by tl_model_resolve. */
     tl_shape shape;
     tl_shape held; /* the shape whose channels-last form a graph holds: `shape`, but for flattening */
+    int64_t rows;  /* for each item: 1, or its boxes. The leading axis in a graph is batch * rows, item by item */
     tl_field field;
     tl_window sliding;                       /* with the overhang that rounding up adds */
     int first_parameter, parameter_count;    /* those that no earlier layer declared */
     int parameters[TL_MAX_LAYER_PARAMETERS]; /* all that it uses, shared or not, by the roles its type gives them */
 };
 
-extern const tl_layer_type tl_input_layer;          /* of layer 0 alone */
+extern const tl_layer_type tl_input_layer;          /* of the first layers alone */
 extern const tl_layer_type *const tl_layer_types[]; /* ends in NULL */
 
 /* Fails with the nearest known name. */

@@ -1,8 +1,8 @@
 /* Connects layers by name, and puts each after its inputs. */
-#include "model/model.h"
-
 #include "core/suggest.h"
+#include "model/losses/losses.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +17,7 @@ static int compare_entries(const void *a, const void *b) {
 
 static talus_status connect_layer(tl_model *model, tl_layer *layer, const entry *sorted) {
     TL_TRY(tl_check_input_count(layer));
-    layer->inputs = tl_arena_alloc(&model->arena, (size_t)layer->input_count, sizeof *layer->inputs);
+    layer->inputs = tl_arena_alloc(&model->arena, (size_t)layer->input_count + 1, sizeof *layer->inputs);
     if (!layer->inputs)
         return tl_out_of_memory();
     for (int i = 0; i < layer->input_count; i++) {
@@ -47,7 +47,7 @@ static talus_status connect_layers(tl_model *model) {
         if (strcmp(sorted[i - 1].name, sorted[i].name) == 0)
             return tl_fail(TALUS_BAD_INPUT, "%s: two layers are named \"%s\"; rename one", model->source,
                            sorted[i].name);
-    for (int i = 1; i < model->layer_count; i++) {
+    for (int i = model->input_count; i < model->layer_count; i++) {
         talus_status status = connect_layer(model, &model->layers[i], sorted);
         if (status != TALUS_OK)
             return tl_fail_at(status, "%s: layer \"%s\"", model->source, model->layers[i].name);
@@ -120,10 +120,34 @@ static talus_status sort_layers(tl_model *model) {
     return TALUS_OK;
 }
 
-talus_status tl_model_link(tl_model *model, const char *output) {
-    if (model->layer_count < 2)
+/* An input is exact if a layer takes it for indices, even through layers such as slice and reshape. */
+static void mark_exact_inputs(tl_model *model) {
+    for (int i = model->input_count; i < model->layer_count; i++)
+        for (int input = 0; input < model->layers[i].input_count && input < CHAR_BIT; input++)
+            if (model->layers[i].type->exact_inputs >> input & 1)
+                tl_keep_exact(model, model->layers[i].inputs[input]);
+}
+
+static talus_status link_names(tl_model *model) {
+    for (int i = 0; i < model->alias_count; i++) {
+        talus_status status = tl_link_reference(model, &model->aliases[i].meaning);
+        if (status != TALUS_OK)
+            return tl_fail_at(status, "alias \"%s\"", model->aliases[i].name);
+    }
+    for (int i = 0; i < model->output_count; i++) {
+        talus_status status = tl_link_reference(model, &model->outputs[i]);
+        if (status != TALUS_OK)
+            return tl_fail_at(status, "output");
+    }
+    return tl_link_measures(model);
+}
+
+talus_status tl_model_link(tl_model *model) {
+    if (model->layer_count == model->input_count)
         return tl_fail(TALUS_BAD_INPUT, "%s: the model has no layers; add at least one", model->source);
     TL_TRY(connect_layers(model));
     TL_TRY(sort_layers(model));
-    return tl_model_find_layer(model, output, &model->output);
+    mark_exact_inputs(model);
+    talus_status status = link_names(model);
+    return status == TALUS_OK ? status : tl_fail_at(status, "%s", model->source);
 }

@@ -10,34 +10,65 @@ typedef struct tl_lowered_parameter {
     tl_value *next;    /* what a layer wants a statistic to be after this training step, or NULL */
 } tl_lowered_parameter;
 
+typedef struct tl_lowered_layer {
+    tl_value *before, *after; /* its activation, as a graph holds them; NULL until something needs them */
+    bool is_real;             /* it is judged or predicted, so its result is kept in full precision */
+} tl_lowered_layer;
+
 struct tl_lowering {
     const tl_model *model;
     const tl_feed *feed;
-    bool training;
+    bool training; /* the phase */
+    bool stepping; /* the graph is a training step */
     tl_graph *graph;
-    int slot_count;
+    int slot_count, slot_room;
     tl_slot *slots;
     tl_value *counters;
-    tl_lowered_parameter *parameters; /* in the graph's arena */
-    int logits;                       /* the layer whose result is kept in full precision */
+    tl_value *columns[TL_MAX_COLUMNS];
+    tl_value *losses[TL_MAX_MEASURES]; /* of the batch, before their weights; NULL outside their phase */
+    tl_lowered_parameter *parameters;  /* in the graph's arena */
+    tl_lowered_layer *layers;          /* likewise */
 };
 
+/* lower.c. A graph is made between these two; the second releases what the first made. */
+talus_status tl_lowering_begin(const tl_model *model, const tl_feed *feed, bool training, tl_lowering *lowering);
+talus_status tl_lowering_finish(tl_lowering *lowering, tl_lowered *lowered);
+/* The weighted sum of the phase's losses on this batch, a `real` scalar. Sets `losses`. */
+tl_value *tl_lower_objective(tl_lowering *lowering);
+
 /* slots.c */
-tl_value *tl_lower_slot(tl_lowering *lowering, tl_slot_role role, talus_dtype dtype, tl_shape shape);
+tl_value *tl_lower_slot(tl_lowering *lowering, tl_slot_role role, int index, talus_dtype dtype, tl_shape shape);
 tl_value *tl_lower_counters(tl_lowering *lowering);
 tl_value *tl_lower_master(tl_lowering *lowering, int parameter);
 tl_value *tl_lower_operand(tl_lowering *lowering, int parameter);
 tl_value *tl_lower_state(tl_lowering *lowering, int parameter, int state);
-/* This step's batch from a new slot: the inputs preprocessed, with channels last. */
-tl_value *tl_lower_inputs(tl_lowering *lowering);
-tl_value *tl_lower_labels(tl_lowering *lowering);
+/* `values`, which the model must keep, as a `real` tensor. `index` tells it from the model's other tables. */
+tl_value *tl_lower_table(tl_lowering *lowering, int index, const double *values, tl_shape shape);
+/* This run's batch of a column from a new slot, as it is stored but with channels last. */
+tl_value *tl_lower_batch(tl_lowering *lowering, int column, talus_dtype dtype);
+/* The same, preprocessed, and made once. */
+tl_value *tl_lower_column(tl_lowering *lowering, int column);
+talus_dtype tl_column_type(const tl_lowering *lowering, int column); /* that it then has */
+/* A target whose layer has several rows is left as it is stored, since they come before its channels. */
+bool tl_column_has_rows(const tl_model *model, int column);
 
-/* forward.c. The result of layer `target`, as [batch, channels, spatial...], through a softmax if `normalised`. */
-tl_value *tl_lower_output(tl_lowering *lowering, int target, bool normalised);
-/* What the loss judges, as [batch, classes]: the model's output, before any softmax that it ends in. */
-tl_value *tl_lower_logits(tl_lowering *lowering);
-/* The layer that computes the logits, seen through those that only pass them on. */
-int tl_find_logits(const tl_model *model);
+/* forward.c. A layer's result, lowering first what it depends on: [batch * rows, spatial..., channels]. */
+tl_value *tl_lower_result(tl_lowering *lowering, int layer, bool activated);
+/* Between [rows, spatial..., channels] and [rows, channels, spatial...], for an item of `shape`. */
+tl_value *tl_channels_first(tl_graph *graph, const tl_shape *shape, tl_value *x);
+tl_value *tl_channels_last(tl_graph *graph, const tl_shape *shape, tl_value *x);
+/* A result as [batch, rows if there are several, channels, spatial...]. */
+tl_value *tl_lower_tap(tl_lowering *lowering, tl_tap tap);
+/* The type that a layer's result should have: the feed's, or `real` where tl_keep_real asked for it. */
+talus_dtype tl_result_type(const tl_lowering *lowering, const tl_layer *layer);
+void tl_keep_real(tl_lowering *lowering, int layer);
+
+/* needs.c. Sets `needed` for each layer that those already set depend on in a phase. */
+void tl_mark_needed(const tl_model *model, bool training, bool *needed);
+/* Whether a layer computes nothing in a phase, so that its result is its first input's. */
+bool tl_passes_on(const tl_model *model, int layer, bool training);
+/* Makes exact the input that `layer` is, or that it only rearranges. */
+void tl_keep_exact(tl_model *model, int layer);
 
 /* solver.c. Differentiates `loss`, and assigns each trainable parameter and its states. */
 void tl_lower_update(tl_lowering *lowering, tl_value *loss);

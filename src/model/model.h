@@ -6,35 +6,60 @@
 #pragma once
 
 #include "model/layer.h"
+#include "model/measure.h"
 #include "model/parameter.h"
+#include "model/preprocess.h"
 #include "model/training.h"
 
-enum { TL_MAX_LAYERS = 4096, TL_MAX_NAME = 200 };
+enum { TL_MAX_LAYERS = 4096, TL_MAX_NAME = 200, TL_MAX_COLUMNS = 16, TL_MAX_MEASURES = 32 };
 
-typedef enum tl_loss { TL_NO_LOSS, TL_CROSS_ENTROPY } tl_loss;
+/* What the data must supply for an input or a target. */
+typedef struct tl_model_column {
+    const char *name;
+    /* Of one item. A rank of 0 is not stated: it is for the data to give an input's, and for tl_model_resolve to give a
+     * target's. Class indices are [1, positions...]. A target's has the rows first, if its layer has several. */
+    tl_shape shape;
+    tl_preprocessing preprocessing;
 
-/* The network sees x * scale - mean. */
-typedef struct tl_preprocessing {
-    bool stated; /* if not, scale is 1 and mean is 0 */
-    double scale, mean;
-} tl_preprocessing;
+    /* Set by tl_model_link. */
+    bool has_classes; /* class indices, not numbers */
+    bool is_exact;    /* indices, coordinates or a target: never to be scaled unasked, nor rounded to 16 bits */
+    int64_t ignore;   /* a label that is allowed beside the classes, or TL_NO_LABEL */
+    int measure;      /* the first whose target or weights it holds, or -1 */
+
+    int64_t classes; /* set by tl_model_resolve if it `has_classes` */
+} tl_model_column;
+
+/* Another name for a layer. */
+typedef struct tl_alias {
+    const char *name;
+    tl_reference meaning;
+} tl_alias;
 
 struct tl_model {
     tl_arena arena;
     const char *source; /* the file or bundled name */
     const char *name;   /* for the default output file: `source` without folders or extension */
 
+    /* The inputs in order, then the targets in order of first use. Layer i is input i. */
+    int input_count, column_count;
+    tl_model_column columns[TL_MAX_COLUMNS];
     int layer_count;
-    tl_layer *layers; /* layer 0 is the input; once linked, each comes after its inputs */
-    int output;       /* the layer that is predicted, and that the loss judges */
-    tl_loss loss;
+    tl_layer *layers; /* once linked, each comes after its inputs */
+    int output_count;
+    tl_reference *outputs; /* what is predicted: once linked, at least one */
+    int alias_count;
+    tl_alias *aliases;
+
+    int loss_count, measure_count;
+    tl_measure *measures; /* the losses, then the metrics */
+    int classifier;       /* the accuracy among them that the confusion matrix and `classes` belong to, or -1 */
 
     /* A rank or a count of 0 is not stated: it is for the data to give, and failing that the default.
-     * tl_model_resolve sets `input_shape`, and `classes` too if there is a loss. */
-    tl_shape input_shape, default_input_shape;
+     * tl_model_resolve sets `classes` if there is a classifier. */
+    tl_shape default_input_shape; /* of the first input */
     int64_t classes, default_classes;
     const char **class_names; /* `classes` of them, or NULL */
-    tl_preprocessing preprocessing;
     tl_training training;
 
     bool resolved;
@@ -46,22 +71,40 @@ struct tl_model {
     tl_progress progress;
 };
 
-/* A model of the input layer alone, named "input". NULL when memory runs out. */
+/* A model of nothing yet. NULL when memory runs out. */
 tl_model *tl_model_create(const char *source);
 void tl_model_destroy(tl_model *model); /* accepts NULL */
 
-/* Appends a copy of `layer`, whose strings must be the model's already. The caller says where a failure is. */
+/* Each appends a copy, whose strings must be the model's already: the inputs before any layer, and the losses before
+ * any metric. The caller says where a failure is. */
+talus_status tl_model_add_input(tl_model *model, const tl_model_column *input);
 talus_status tl_model_add_layer(tl_model *model, const tl_layer *layer);
-/* Once all layers are added: connects them by name and sorts them. Refuses repeated names, missing inputs and cycles.
- */
-talus_status tl_model_link(tl_model *model, const char *output);
-/* Fails with the nearest name. */
+talus_status tl_model_add_measure(tl_model *model, const tl_measure *measure, bool is_loss);
+/* Once all is added: connects it by name, sorts the layers and lists the columns. Refuses repeated names, missing
+ * inputs and cycles. */
+talus_status tl_model_link(tl_model *model);
+/* Takes aliases too. Fails with the nearest name. */
 talus_status tl_model_find_layer(const tl_model *model, const char *name, int *index);
+/* The same, giving -1 for none; and the same with a message that names no file. */
+int tl_model_layer_named(const tl_model *model, const char *name);
+talus_status tl_link_reference(const tl_model *model, tl_reference *reference);
+talus_status tl_check_name(const char *name);
 
-/* Infers every shape and lists the parameters, allocating none. `input_shape`, unless NULL, replaces the model's.
- * `classes`, unless 0, is what the data has: it is used only where the model states none. Once a model is resolved,
- * this only checks that `input_shape` is the same. */
+/* Infers every shape and lists the parameters, allocating none. `input_shape`, unless NULL, replaces the first input's;
+ * set the others' in their columns first, or they take the first's. `classes`, unless 0, is what the data has: it is
+ * used only where the model states none. Once a model is resolved, this only checks that `input_shape` is the same. */
 talus_status tl_model_resolve(tl_model *model, const tl_shape *input_shape, int64_t classes, const tl_notices *notices);
+
+/* What a job needs, with bit i for column i: to compute `layer`; and to compute the losses of a phase, with or without
+ * its metrics. A graph has slots for these columns alone. */
+uint32_t tl_layer_columns(const tl_model *model, int layer, bool training);
+uint32_t tl_measure_columns(const tl_model *model, bool training, bool with_metrics);
+/* False for a layer outside its phase that cannot pass its input on, as it changes the shape, and for what follows. */
+bool tl_layer_is_available(const tl_model *model, int layer, bool training);
+
+/* Whether a loss wants to know how often each class occurs in a column of the training data; and telling it. */
+bool tl_model_wants_balance(const tl_model *model, int column);
+talus_status tl_model_balance(tl_model *model, int column, const int64_t *counts);
 
 /* The number of scalars in a resolved model's parameters. */
 int64_t tl_model_size(const tl_model *model);

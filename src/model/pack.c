@@ -25,6 +25,10 @@ static void transpose(void *to, talus_dtype to_type, const void *from, talus_dty
 }
 
 void tl_slot_pack(const tl_model *model, const tl_slot *slot, void *packed) {
+    if (slot->role == TL_SLOT_TABLE) {
+        tl_convert(packed, slot->dtype, slot->table, TALUS_F64, tl_shape_count(&slot->shape));
+        return;
+    }
     const tl_parameter *parameter = &model->parameters[slot->parameter];
     transpose(packed, slot->dtype, tensor_of(parameter, slot), model->dtype, parameter->count, parameter->channels,
               parameter->positions);

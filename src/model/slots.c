@@ -3,7 +3,18 @@
 
 #include "ir/counters.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static tl_value *add_slot(tl_lowering *lowering, tl_slot slot) {
+    if (lowering->slot_count == lowering->slot_room) {
+        int room = 2 * lowering->slot_room + 16;
+        tl_slot *slots = realloc(lowering->slots, (size_t)room * sizeof *slots);
+        if (!slots)
+            return tl_graph_fail(lowering->graph, TALUS_OUT_OF_MEMORY, "out of memory");
+        lowering->slots = slots;
+        lowering->slot_room = room;
+    }
     tl_value *value = tl_graph_external(lowering->graph, slot.dtype, slot.shape);
     if (value) {
         slot.bytes = tl_value_bytes(value);
@@ -12,13 +23,18 @@ static tl_value *add_slot(tl_lowering *lowering, tl_slot slot) {
     return value;
 }
 
-tl_value *tl_lower_slot(tl_lowering *lowering, tl_slot_role role, talus_dtype dtype, tl_shape shape) {
-    return add_slot(lowering, (tl_slot){.role = role, .parameter = -1, .dtype = dtype, .shape = shape});
+tl_value *tl_lower_slot(tl_lowering *lowering, tl_slot_role role, int index, talus_dtype dtype, tl_shape shape) {
+    return add_slot(lowering, (tl_slot){.role = role, .index = index, .parameter = -1, .dtype = dtype, .shape = shape});
+}
+
+tl_value *tl_lower_table(tl_lowering *lowering, int index, const double *values, tl_shape shape) {
+    return add_slot(lowering, (tl_slot){.role = TL_SLOT_TABLE, .index = index, .parameter = -1, .table = values,
+                                        .dtype = lowering->graph->real, .shape = shape});
 }
 
 tl_value *tl_lower_counters(tl_lowering *lowering) {
     if (!lowering->counters)
-        lowering->counters = tl_lower_slot(lowering, TL_SLOT_COUNTERS, TALUS_I64, TL_SHAPE(TL_COUNTER_COUNT));
+        lowering->counters = tl_lower_slot(lowering, TL_SLOT_COUNTERS, 0, TALUS_I64, TL_SHAPE(TL_COUNTER_COUNT));
     return lowering->counters;
 }
 
@@ -66,41 +82,43 @@ static tl_value *next_batch(tl_lowering *lowering, tl_value *data, bool channels
     if (!data)
         return NULL;
     if (!lowering->feed->staged) {
-        tl_batch_order order = lowering->training && lowering->model->training.shuffle ? TL_SHUFFLED : TL_IN_ORDER;
+        tl_batch_order order = lowering->stepping && lowering->model->training.shuffle ? TL_SHUFFLED : TL_IN_ORDER;
         return tl_take_batch(graph, data, tl_lower_counters(lowering), lowering->feed->batch, order, channels_first,
                              dtype);
     }
     if (channels_first) {
-        int axes[TL_MAX_RANK] = {0};
-        for (int axis = 1; axis < data->shape.rank; axis++)
-            axes[axis] = axis + 1 < data->shape.rank ? axis + 1 : 1;
-        data = tl_transpose(graph, data, axes);
+        tl_shape item = {.rank = data->shape.rank - 1};
+        memcpy(item.dims, data->shape.dims + 1, (size_t)item.rank * sizeof *item.dims);
+        data = tl_channels_last(graph, &item, data);
     }
     return tl_as_type(graph, data, dtype);
 }
 
-static int64_t items_in_slot(const tl_feed *feed) {
-    return feed->staged ? feed->batch : feed->items;
+bool tl_column_has_rows(const tl_model *model, int column) {
+    return column >= model->input_count &&
+           model->layers[model->measures[model->columns[column].measure].inputs[0].layer].rows > 1;
 }
 
-tl_value *tl_lower_inputs(tl_lowering *lowering) {
-    tl_graph *graph = lowering->graph;
+tl_value *tl_lower_batch(tl_lowering *lowering, int column, talus_dtype dtype) {
     const tl_feed *feed = lowering->feed;
-    const tl_preprocessing *preprocessing = &lowering->model->preprocessing;
-    tl_shape shape = tl_batched(items_in_slot(feed), &lowering->model->input_shape);
-    tl_value *data = tl_lower_slot(lowering, TL_SLOT_INPUTS, feed->input_type,
-                                   feed->channels_last ? with_channels_last(shape) : shape);
-    bool is_raw = preprocessing->scale == 1 && preprocessing->mean == 0;
-    tl_value *x =
-        next_batch(lowering, data, !feed->channels_last && shape.rank > 2, is_raw ? feed->dtype : graph->real);
-    x = tl_times(graph, x, preprocessing->scale);
-    if (preprocessing->mean != 0)
-        x = tl_subtract(graph, x, tl_constant(graph, preprocessing->mean));
-    return tl_as_type(graph, x, feed->dtype);
+    const tl_feed_column *form = &feed->columns[column];
+    const tl_shape *item = form->stored.rank ? &form->stored : &lowering->model->columns[column].shape;
+    tl_shape shape = tl_batched(feed->staged ? feed->batch : feed->items, item);
+    tl_value *data = tl_lower_slot(lowering, TL_SLOT_COLUMN, column, form->type,
+                                   form->channels_last ? with_channels_last(shape) : shape);
+    return next_batch(lowering, data, !form->channels_last && shape.rank > 2 && !tl_column_has_rows(lowering->model, column),
+                      dtype);
 }
 
-tl_value *tl_lower_labels(tl_lowering *lowering) {
-    const tl_feed *feed = lowering->feed;
-    tl_value *labels = tl_lower_slot(lowering, TL_SLOT_LABELS, feed->label_type, TL_SHAPE(items_in_slot(feed)));
-    return next_batch(lowering, labels, false, feed->label_type);
+tl_value *tl_lower_column(tl_lowering *lowering, int column) {
+    if (!lowering->columns[column])
+        lowering->columns[column] = tl_preprocess(lowering, column);
+    return lowering->columns[column];
+}
+
+talus_dtype tl_column_type(const tl_lowering *lowering, int column) {
+    const tl_model_column *stated = &lowering->model->columns[column];
+    if (stated->has_classes && column >= lowering->model->input_count)
+        return lowering->feed->columns[column].type;
+    return stated->is_exact ? lowering->graph->real : lowering->feed->dtype;
 }

@@ -62,7 +62,7 @@ static talus_status infer_dense(tl_model *model, tl_layer *layer) {
 }
 
 static talus_dtype result_type(const tl_lowering *lowering, const tl_layer *layer) {
-    return layer == &lowering->model->layers[lowering->logits] ? lowering->graph->real : lowering->feed->dtype;
+    return tl_result_type(lowering, layer);
 }
 
 static tl_value *add_bias(tl_lowering *lowering, const tl_layer *layer, tl_value *product) {

@@ -8,9 +8,8 @@ const char *const tl_activation_names[] = {"none", "relu", "sigmoid", "tanh", "s
 static const tl_key no_keys[] = {{0}};
 
 static tl_value *lower_input(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
-    (void)layer;
     (void)inputs;
-    return tl_lower_inputs(lowering);
+    return tl_lower_column(lowering, (int)(layer - lowering->model->layers));
 }
 
 const tl_layer_type tl_input_layer = {"input", no_keys, .lower = lower_input};
