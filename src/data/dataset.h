@@ -4,10 +4,7 @@
 #pragma once
 
 #include "data/column.h"
-
-#ifndef TL_MAX_COLUMNS
-#define TL_MAX_COLUMNS 16
-#endif
+#include "model/model.h"
 
 typedef enum tl_split { TL_SPLIT_TRAIN, TL_SPLIT_TEST } tl_split;
 

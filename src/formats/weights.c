@@ -49,7 +49,7 @@ static void close_weights(weights_file *file) {
 
 static void take_defaults(tl_model *model, const weights_file *file) {
     if (file->definition)
-        model->default_input_shape = file->definition->input_shape;
+        model->default_input_shape = file->definition->columns[0].shape;
     for (int i = 1; i < model->layer_count; i++) {
         char name[TL_MAX_NAME + sizeof ".weight"];
         snprintf(name, sizeof name, "%s.weight", model->layers[i].name);
@@ -118,8 +118,8 @@ static talus_status report_unmatched(const tl_model *model, const weights_file *
 
 static talus_status take_labelling(tl_model *model, const weights_file *file) {
     const tl_model *trained = file->definition;
-    if (!model->preprocessing.stated)
-        model->preprocessing = trained->preprocessing;
+    if (!model->columns[0].preprocessing.stated)
+        model->columns[0].preprocessing = trained->columns[0].preprocessing;
     return tl_model_adopt_class_names(model, trained->class_names, trained->classes);
 }
 

@@ -43,14 +43,14 @@ static talus_status copy_network(bench *self, subject *one) {
     training->momentum = 0.9;
     training->weight_decay = 0;
     training->batch = self->result.batch;
-    one->network->preprocessing = (tl_preprocessing){.scale = 1};
+    one->network->columns[0].preprocessing = (tl_preprocessing){.scale = 1};
     return tl_target_check_training(&self->target, one->network);
 }
 
 /* Normal inputs (Box and Muller) and uniform labels. Training gets several batches, where they are small. */
 static talus_status generate_data(bench *self) {
     const tl_model *network = self->fast.network;
-    int64_t batch = self->result.batch, width = tl_shape_count(&network->input_shape);
+    int64_t batch = self->result.batch, width = tl_shape_count(&network->columns[0].shape);
     double batch_bytes = (double)batch * (double)width * sizeof(float);
     TL_TRY(tl_target_check_bytes(&self->target, network, batch, batch_bytes));
     int64_t items = batch * (self->trains ? (int64_t)fmax(1, fmin(MOST_BATCHES, DATA_BYTES / batch_bytes)) : 1);
@@ -85,10 +85,10 @@ static talus_status run_first(const bench *self, subject *one, const tl_target *
         tl_request request = {.layer = -1,
                               .batch = self->result.batch,
                               .input_type = TALUS_F32,
-                              .preprocessing = one->network->preprocessing};
+                              .preprocessing = one->network->columns[0].preprocessing};
         TL_TRY(tl_model_initialise(one->network, target->dtype));
         TL_TRY(tl_server_take(&one->server, target, one->network, &request, &one->worker));
-        TL_TRY(tl_worker_write(one->worker, TL_SLOT_INPUTS, self->inputs.data));
+        TL_TRY(tl_worker_write(one->worker, TL_SLOT_COLUMN, 0, self->inputs.data));
     }
     return run(self, one, 1);
 }
@@ -96,9 +96,9 @@ static talus_status run_first(const bench *self, subject *one, const tl_target *
 static talus_status fetch(const bench *self, subject *one) {
     if (self->trains)
         return tl_trainer_fetch(&one->trainer);
-    const tl_slot *slot = tl_program_slot(one->worker->program, TL_SLOT_OUTPUT);
+    const tl_slot *slot = tl_program_slot(one->worker->program, TL_SLOT_OUTPUT, 0);
     TL_TRY(tl_array_create(slot->dtype, &slot->shape, &one->output));
-    return tl_worker_read(one->worker, TL_SLOT_OUTPUT, one->output.data);
+    return tl_worker_read(one->worker, TL_SLOT_OUTPUT, 0, one->output.data);
 }
 
 static void leave_device(subject *one) {

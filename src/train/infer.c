@@ -30,9 +30,9 @@ static void *item_at(const tl_array *array, int64_t item) {
 }
 
 static talus_status run_batch(pass *self, tl_worker *worker, int64_t first) {
-    TL_TRY(tl_worker_write(worker, TL_SLOT_INPUTS, item_at(self->inputs, first)));
+    TL_TRY(tl_worker_write(worker, TL_SLOT_COLUMN, 0, item_at(self->inputs, first)));
     if (self->labels)
-        TL_TRY(tl_worker_write(worker, TL_SLOT_LABELS, self->labels + first));
+        TL_TRY(tl_worker_write(worker, TL_SLOT_COLUMN, 1, self->labels + first));
     TL_TRY(tl_runner_run(worker->runner, 1));
     TL_TRY(self->collect(self, worker, first));
     return tl_report_count(&self->reporter, first + worker->program->batch, self->inputs->shape.dims[0]);
@@ -82,8 +82,8 @@ static talus_status require_ready(const talus_model *model, const tl_column *inp
 }
 
 static talus_status collect_scores(pass *self, tl_worker *worker, int64_t first) {
-    TL_TRY(tl_worker_read(worker, TL_SLOT_LOSSES, self->losses.data));
-    TL_TRY(tl_worker_read(worker, TL_SLOT_CLASSES, self->classes.data));
+    TL_TRY(tl_worker_read(worker, TL_SLOT_SUMS, 0, self->losses.data));
+    TL_TRY(tl_worker_read(worker, TL_SLOT_CLASSES, 0, self->classes.data));
     const int32_t *predicted = self->classes.data, *labels = self->labels + first;
     for (int64_t i = 0; i < worker->program->batch; i++) {
         self->loss_sum += tl_element_get(self->losses.data, self->losses.dtype, i);
@@ -134,7 +134,7 @@ static talus_status evaluate_data(const talus_model *model, talus_data *data, co
     const tl_dataset *dataset = tl_data_split(data, TL_SPLIT_TEST);
     TL_TRY(require_ready(model, &dataset->inputs));
     tl_array inputs;
-    TL_TRY(tl_dataset_fit(dataset, &network->input_shape, network->classes, &model->notices, &inputs));
+    TL_TRY(tl_dataset_fit(dataset, &network->columns[0].shape, network->classes, &model->notices, &inputs));
     talus_status status = tl_evaluate(model, dataset, &inputs, options, result);
     tl_array_release(&inputs);
     return status;
@@ -162,12 +162,12 @@ talus_status talus_evaluate(const talus_model *model, talus_data *data, const ta
 
 static talus_status collect_output(pass *self, tl_worker *worker, int64_t first) {
     if (!self->output.data) {
-        const tl_slot *slot = tl_program_slot(worker->program, TL_SLOT_OUTPUT);
+        const tl_slot *slot = tl_program_slot(worker->program, TL_SLOT_OUTPUT, 0);
         tl_shape shape = slot->shape;
         shape.dims[0] = self->inputs->shape.dims[0];
         TL_TRY(tl_array_create(slot->dtype, &shape, &self->output));
     }
-    return tl_worker_read(worker, TL_SLOT_OUTPUT, item_at(&self->output, first));
+    return tl_worker_read(worker, TL_SLOT_OUTPUT, 0, item_at(&self->output, first));
 }
 
 static talus_status predict_column(const talus_model *model, const tl_column *column,
@@ -178,7 +178,7 @@ static talus_status predict_column(const talus_model *model, const tl_column *co
         TL_TRY(tl_model_find_layer(model->network, options->output, &layer));
     TL_TRY(tl_model_open_device(model));
     tl_array inputs;
-    TL_TRY(tl_inputs_fit(column, &model->network->input_shape, &model->notices, &inputs));
+    TL_TRY(tl_inputs_fit(column, &model->network->columns[0].shape, &model->notices, &inputs));
     pass self = {.model = model,
                  .request = make_request(model, column, &inputs, options->batch),
                  .inputs = &inputs,

@@ -53,12 +53,13 @@ static json_t *describe_network(const tl_model *network, const tl_model *shapes)
         json_array_append_new(layers, describe_layer(shapes, &shapes->layers[i]));
     for (int64_t i = 0; class_names && i < shapes->classes; i++)
         json_array_append_new(class_names, json_string(network->class_names[i]));
-    const tl_preprocessing *preprocessing = &network->preprocessing;
+    const tl_preprocessing *preprocessing = &network->columns[0].preprocessing;
     return json_pack("{ss so? so sI ss? sI so? so so sI so}", "kind", "model", "name", json_string(network->name),
-                     "input", shape_list(&shapes->input_shape), "parameters", (json_int_t)tl_model_size(shapes), "loss",
-                     shapes->loss == TL_CROSS_ENTROPY ? "cross_entropy" : NULL, "classes", (json_int_t)shapes->classes,
-                     "class_names", class_names, "scale", number(preprocessing->stated ? preprocessing->scale : 1),
-                     "mean", number(preprocessing->stated ? preprocessing->mean : 0), "steps",
+                     "input", shape_list(&shapes->columns[0].shape), "parameters", (json_int_t)tl_model_size(shapes),
+                     "loss", shapes->loss_count ? tl_measure_type_name(shapes->measures) : NULL, "classes",
+                     (json_int_t)shapes->classes, "class_names", class_names, "scale",
+                     number(preprocessing->stated ? preprocessing->scale : 1), "mean",
+                     number(preprocessing->stated ? preprocessing->mean : 0), "steps",
                      (json_int_t)network->progress.step, "layers", layers);
 }
 

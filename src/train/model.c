@@ -56,7 +56,7 @@ static talus_status apply_options(const talus_model *model, tl_model *network) {
     TL_TRY(tl_shape_from_list("the input shape", model->options.input_shape, model->options.input_rank, &shape));
     if (network->resolved)
         return tl_model_resolve(network, &shape, 0, NULL);
-    network->input_shape = shape;
+    network->columns[0].shape = shape;
     return TALUS_OK;
 }
 
@@ -209,7 +209,7 @@ talus_status tl_model_require_layers(const talus_model *model) {
 
 talus_status tl_model_require_loss(const talus_model *model) {
     TL_TRY(tl_model_require_layers(model));
-    if (model->network->loss == TL_NO_LOSS)
+    if (model->network->loss_count == 0)
         return tl_fail(TALUS_BAD_INPUT, "%s: the model has no loss; add \"loss\": \"cross_entropy\"",
                        model->network->source);
     return TALUS_OK;

@@ -22,9 +22,9 @@ void tl_program_release(tl_program *program) {
     *program = (tl_program){0};
 }
 
-const tl_slot *tl_program_slot(const tl_program *program, tl_slot_role role) {
+const tl_slot *tl_program_slot(const tl_program *program, tl_slot_role role, int index) {
     for (int i = 0; i < program->slot_count; i++)
-        if (program->slots[i].role == role)
+        if (program->slots[i].role == role && program->slots[i].index == index)
             return &program->slots[i];
     return NULL;
 }
@@ -36,21 +36,22 @@ static int parameter_place(const tl_slot *slot) {
 
 tl_buffer tl_store_buffer(const tl_store *store, const tl_slot *slot) {
     if (slot->parameter < 0)
-        return store->by_role[slot->role];
+        return store->by_role[slot->role][slot->index];
     return store->by_parameter ? store->by_parameter[parameter_place(slot)] : (tl_buffer){0};
 }
 
-void tl_store_lend(tl_store *store, tl_slot_role role, void *memory, size_t bytes) {
-    store->by_role[role] = (tl_buffer){memory, bytes};
-    store->lent[role] = true;
+void tl_store_lend(tl_store *store, tl_slot_role role, int index, void *memory, size_t bytes) {
+    store->by_role[role][index] = (tl_buffer){memory, bytes};
+    store->lent[role][index] = true;
     store->bytes += bytes;
 }
 
 void tl_store_release(tl_store *store) {
     tl_device *device = store->device;
     for (int role = 0; device && role <= TL_SLOT_OUTPUT; role++)
-        if (!store->lent[role])
-            device->backend->release(device, store->by_role[role]);
+        for (int index = 0; index < 2 * TL_MAX_MEASURES; index++)
+            if (!store->lent[role][index])
+                device->backend->release(device, store->by_role[role][index]);
     for (int i = 0; device && i < store->parameter_buffer_count; i++)
         device->backend->release(device, store->by_parameter[i]);
     free(store->by_parameter);
@@ -63,9 +64,9 @@ static tl_store *store_for(const tl_binding *binding, const tl_slot *slot) {
 
 static talus_status fill(const tl_binding *binding, const tl_slot *slot, tl_buffer buffer) {
     const tl_backend *backend = binding->target->device->backend;
-    if (slot->role == TL_SLOT_INPUTS || slot->role == TL_SLOT_LABELS)
+    if (slot->role == TL_SLOT_COLUMN)
         return TALUS_OK;
-    if (slot->parameter < 0)
+    if (slot->parameter < 0 && slot->role != TL_SLOT_TABLE)
         return backend->zero(binding->stream, buffer);
     if (binding->target->device->kind == TL_CPU) {
         tl_slot_pack(binding->network, slot, buffer.handle);
@@ -97,7 +98,8 @@ static talus_status add_buffer(const tl_binding *binding, const tl_slot *slot) {
         device->backend->release(device, buffer);
         return status;
     }
-    *(slot->parameter < 0 ? &store->by_role[slot->role] : &store->by_parameter[parameter_place(slot)]) = buffer;
+    *(slot->parameter < 0 ? &store->by_role[slot->role][slot->index] : &store->by_parameter[parameter_place(slot)]) =
+        buffer;
     store->bytes += slot->bytes;
     return TALUS_OK;
 }

@@ -16,21 +16,21 @@ typedef struct tl_program {
 talus_status tl_program_create(const tl_target *target, tl_lowered *lowered, int64_t batch, tl_program *program);
 void tl_program_release(tl_program *program);
 /* The first slot of a role, or NULL. */
-const tl_slot *tl_program_slot(const tl_program *program, tl_slot_role role);
+const tl_slot *tl_program_slot(const tl_program *program, tl_slot_role role, int index);
 
 /* Buffers, found by what they are for, so that several programs can share them. A zeroed store is empty. It owns each
  * buffer that was not lent to it, and must outlive the runners that are bound to it. */
 typedef struct tl_store {
     tl_device *device;
-    tl_buffer by_role[TL_SLOT_OUTPUT + 1]; /* for slots that belong to no parameter */
-    bool lent[TL_SLOT_OUTPUT + 1];
+    tl_buffer by_role[TL_SLOT_OUTPUT + 1][2 * TL_MAX_MEASURES]; /* for slots that belong to no parameter */
+    bool lent[TL_SLOT_OUTPUT + 1][2 * TL_MAX_MEASURES];
     tl_buffer *by_parameter;
     int parameter_buffer_count;
     size_t bytes; /* owned and lent */
 } tl_store;
 
 /* On the CPU, has a role's slot use the caller's memory in place. */
-void tl_store_lend(tl_store *store, tl_slot_role role, void *memory, size_t bytes);
+void tl_store_lend(tl_store *store, tl_slot_role role, int index, void *memory, size_t bytes);
 tl_buffer tl_store_buffer(const tl_store *store, const tl_slot *slot);
 void tl_store_release(tl_store *store);
 

@@ -95,17 +95,16 @@ static bool same_request(const tl_request *a, const tl_request *b) {
 static talus_status make_program(const tl_target *target, const tl_model *network, const tl_request *request,
                                  tl_program *program) {
     tl_model view = *network;
-    view.preprocessing = request->preprocessing;
+    view.columns[0].preprocessing = request->preprocessing;
     tl_feed feed = {.dtype = target->dtype,
                     .batch = request->batch,
                     .items = request->batch,
                     .staged = true,
-                    .input_type = request->input_type,
-                    .label_type = TALUS_I32};
-    const char *layer = request->layer < 0 ? NULL : network->layers[request->layer].name;
+                    .columns = {{request->input_type}, {TALUS_I32}}};
+    tl_tap tap = {.layer = request->layer};
     tl_lowered lowered;
-    TL_TRY(request->evaluates ? tl_lower_evaluation(&view, &feed, &lowered)
-                              : tl_lower_prediction(&view, &feed, layer, &lowered));
+    TL_TRY(request->evaluates ? tl_lower_evaluation(&view, &feed, false, &lowered)
+                              : tl_lower_prediction(&view, &feed, false, &tap, request->layer >= 0, &lowered));
     return tl_program_create(target, &lowered, request->batch, program);
 }
 
@@ -175,14 +174,14 @@ void tl_server_give_back(tl_server *server, tl_worker *worker) {
     drop_services(server, MOST_SERVICES);
 }
 
-talus_status tl_worker_write(tl_worker *worker, tl_slot_role role, const void *host) {
-    const tl_slot *slot = tl_program_slot(worker->program, role);
+talus_status tl_worker_write(tl_worker *worker, tl_slot_role role, int index, const void *host) {
+    const tl_slot *slot = tl_program_slot(worker->program, role, index);
     const tl_backend *backend = worker->service->device->backend;
-    return slot ? backend->upload(worker->stream, worker->store.by_role[role], 0, host, slot->bytes) : TALUS_OK;
+    return slot ? backend->upload(worker->stream, worker->store.by_role[role][index], 0, host, slot->bytes) : TALUS_OK;
 }
 
-talus_status tl_worker_read(tl_worker *worker, tl_slot_role role, void *host) {
-    const tl_slot *slot = tl_program_slot(worker->program, role);
-    return worker->service->device->backend->download(worker->stream, host, worker->store.by_role[role], 0,
+talus_status tl_worker_read(tl_worker *worker, tl_slot_role role, int index, void *host) {
+    const tl_slot *slot = tl_program_slot(worker->program, role, index);
+    return worker->service->device->backend->download(worker->stream, host, worker->store.by_role[role][index], 0,
                                                       slot->bytes);
 }

@@ -39,8 +39,8 @@ void tl_server_give_back(tl_server *server, tl_worker *worker);
 void tl_server_release(tl_server *server);
 
 /* Each moves the whole slot of a role. Writing to a role that the program does not use does nothing. */
-talus_status tl_worker_write(tl_worker *worker, tl_slot_role role, const void *host);
-talus_status tl_worker_read(tl_worker *worker, tl_slot_role role, void *host);
+talus_status tl_worker_write(tl_worker *worker, tl_slot_role role, int index, const void *host);
+talus_status tl_worker_read(tl_worker *worker, tl_slot_role role, int index, void *host);
 
 /* Refuses a network that has been neither trained nor given weights. */
 talus_status tl_require_weights(const tl_model *network);

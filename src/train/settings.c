@@ -82,8 +82,8 @@ static talus_status apply_options(tl_model *network, const talus_train_options *
     copy_chosen(&network->training, &given, chosen);
     network->progress.chosen |= chosen;
     if (options->scale > 0) {
-        network->preprocessing.stated = true;
-        network->preprocessing.scale = options->scale;
+        network->columns[0].preprocessing.stated = true;
+        network->columns[0].preprocessing.scale = options->scale;
     }
     return options->freeze ? freeze(network, options->freeze) : TALUS_OK;
 }
@@ -122,7 +122,7 @@ static talus_status take_over(tl_model *network, tl_model *saved, const tl_notic
     network->dtype = saved->dtype;
     network->state_count = saved->state_count;
     network->progress = saved->progress;
-    network->preprocessing = saved->preprocessing;
+    network->columns[0].preprocessing = saved->columns[0].preprocessing;
     return TALUS_OK;
 }
 

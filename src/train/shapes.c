@@ -41,15 +41,15 @@ static tl_shape input_shape_for(const tl_model *network, const tl_shape *data) {
 
 talus_status tl_resolve_for_data(tl_model *network, const tl_column *inputs, int64_t classes,
                                  const tl_notices *notices) {
-    if (network->input_shape.rank > 0)
+    if (network->columns[0].shape.rank > 0)
         return tl_model_resolve(network, NULL, classes, notices);
     tl_shape shape = input_shape_for(network, &inputs->array.shape);
     return tl_model_resolve(network, &shape, classes, notices);
 }
 
 talus_status tl_resolve_like(tl_model *network, const tl_model *trained, const tl_notices *notices) {
-    return tl_model_resolve(network, network->input_shape.rank > 0 ? NULL : &trained->input_shape, trained->classes,
-                            notices);
+    return tl_model_resolve(network, network->columns[0].shape.rank > 0 ? NULL : &trained->columns[0].shape,
+                            trained->classes, notices);
 }
 
 /* Among the first values, which are enough for a guess at the scale. */
@@ -67,23 +67,24 @@ static bool looks_scaled(const tl_array *inputs) {
 }
 
 tl_preprocessing tl_preprocessing_for(const tl_model *network, const tl_column *inputs, const tl_notices *notices) {
-    if (network->preprocessing.stated && network->preprocessing.scale == byte_scale && looks_scaled(&inputs->array))
+    if (network->columns[0].preprocessing.stated && network->columns[0].preprocessing.scale == byte_scale &&
+        looks_scaled(&inputs->array))
         tl_notify(notices,
                   "%s: the model divides its inputs by 255, but these are within 1 already; give them from 0 to 255",
                   inputs->name);
-    if (network->preprocessing.stated || !tl_inputs_are_bytes(inputs))
-        return network->preprocessing;
+    if (network->columns[0].preprocessing.stated || !tl_inputs_are_bytes(inputs))
+        return network->columns[0].preprocessing;
     tl_notify(notices, "%s: the inputs are bytes, so they are divided by 255", inputs->name);
     return (tl_preprocessing){.stated = true, .scale = byte_scale};
 }
 
 void tl_settle_preprocessing(tl_model *network, const tl_column *inputs, const tl_notices *notices) {
-    network->preprocessing = tl_preprocessing_for(network, inputs, notices);
-    double largest = network->preprocessing.stated ? 0 : largest_magnitude(&inputs->array);
+    network->columns[0].preprocessing = tl_preprocessing_for(network, inputs, notices);
+    double largest = network->columns[0].preprocessing.stated ? 0 : largest_magnitude(&inputs->array);
     if (largest < large_input)
         return;
     tl_notify(notices, "%s: the inputs reach %.4g, and only bytes are scaled unasked; training may need --scale %.2g",
               inputs->name, largest, 1 / largest);
     /* These weights will expect such values, so later bytes must not be divided. */
-    network->preprocessing = (tl_preprocessing){.stated = true, .scale = 1};
+    network->columns[0].preprocessing = (tl_preprocessing){.stated = true, .scale = 1};
 }

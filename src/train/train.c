@@ -75,7 +75,7 @@ static talus_status fit(const run *self, const tl_dataset *dataset, tl_array *in
     const tl_model *network = self->model->network;
     TL_TRY(check_not_output(self, dataset->inputs.name));
     TL_TRY(check_not_output(self, dataset->labels.name));
-    return tl_dataset_fit(dataset, &network->input_shape, network->classes, &self->model->notices, inputs);
+    return tl_dataset_fit(dataset, &network->columns[0].shape, network->classes, &self->model->notices, inputs);
 }
 
 static talus_status prepare(run *self) {
@@ -263,14 +263,14 @@ static talus_status carry_out(run *self, const talus_train_options *options) {
     TL_TRY(tl_check_train_options(&self->options));
     TL_TRY(tl_model_require_loss(self->model));
     tl_model *network = self->model->network;
-    tl_preprocessing preprocessing = network->preprocessing;
+    tl_preprocessing preprocessing = network->columns[0].preprocessing;
     talus_status status = prepare(self);
     if (status == TALUS_OK)
         status = train_and_save(self);
     tl_trainer_close(&self->trainer);
     /* Weights that this run did not replace still need the scale that they were trained with. */
     if (!self->has_fetched && !self->options.resume)
-        network->preprocessing = preprocessing;
+        network->columns[0].preprocessing = preprocessing;
     if (status == TALUS_OK && self->test)
         status = test(self);
     return status == TALUS_OK ? status : explain(self, status);

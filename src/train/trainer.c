@@ -27,13 +27,14 @@ static int64_t batch_at(const tl_trainer *trainer, int64_t cursor) {
     return tl_min(trainer->network->training.batch, item_count(trainer) - cursor);
 }
 
-static talus_status upload(tl_trainer *trainer, tl_slot_role role, const void *host, size_t bytes) {
-    return trainer->target.device->backend->upload(trainer->stream, trainer->store.by_role[role], 0, host, bytes);
+static talus_status upload(tl_trainer *trainer, tl_slot_role role, int index, const void *host, size_t bytes) {
+    return trainer->target.device->backend->upload(trainer->stream, trainer->store.by_role[role][index], 0, host,
+                                                   bytes);
 }
 
-static talus_status download(tl_trainer *trainer, tl_slot_role role, void *host) {
-    const tl_slot *slot = tl_program_slot(&trainer->full.program, role);
-    return trainer->target.device->backend->download(trainer->stream, host, trainer->store.by_role[role], 0,
+static talus_status download(tl_trainer *trainer, tl_slot_role role, int index, void *host) {
+    const tl_slot *slot = tl_program_slot(&trainer->full.program, role, index);
+    return trainer->target.device->backend->download(trainer->stream, host, trainer->store.by_role[role][index], 0,
                                                      slot->bytes);
 }
 
@@ -48,8 +49,7 @@ static talus_status make_stepper(tl_trainer *trainer, int64_t batch, tl_stepper 
                     .batch = batch,
                     .items = item_count(trainer),
                     .staged = trainer->staged,
-                    .input_type = trainer->inputs->dtype,
-                    .label_type = TALUS_I32};
+                    .columns = {{trainer->inputs->dtype}, {TALUS_I32}}};
     tl_lowered lowered;
     TL_TRY(tl_lower_training(trainer->network, &feed, HISTORY, &lowered));
     TL_TRY(tl_program_create(&trainer->target, &lowered, batch, &stepper->program));
@@ -84,13 +84,13 @@ static talus_status open_staged(tl_trainer *trainer) {
 static talus_status open_resident(tl_trainer *trainer) {
     const tl_array *inputs = trainer->inputs, *labels = trainer->labels;
     if (trainer->target.device->kind == TL_CPU) {
-        tl_store_lend(&trainer->store, TL_SLOT_INPUTS, inputs->data, tl_array_bytes(inputs));
-        tl_store_lend(&trainer->store, TL_SLOT_LABELS, labels->data, tl_array_bytes(labels));
+        tl_store_lend(&trainer->store, TL_SLOT_COLUMN, 0, inputs->data, tl_array_bytes(inputs));
+        tl_store_lend(&trainer->store, TL_SLOT_COLUMN, 1, labels->data, tl_array_bytes(labels));
         return make_stepper(trainer, batch_at(trainer, 0), &trainer->full);
     }
     TL_TRY(make_stepper(trainer, batch_at(trainer, 0), &trainer->full));
-    TL_TRY(upload(trainer, TL_SLOT_INPUTS, inputs->data, tl_array_bytes(inputs)));
-    return upload(trainer, TL_SLOT_LABELS, labels->data, tl_array_bytes(labels));
+    TL_TRY(upload(trainer, TL_SLOT_COLUMN, 0, inputs->data, tl_array_bytes(inputs)));
+    return upload(trainer, TL_SLOT_COLUMN, 1, labels->data, tl_array_bytes(labels));
 }
 
 /* Data stays on a GPU if it leaves room for the rest, and for a second workspace for short batches. */
@@ -133,7 +133,7 @@ talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_mo
                                           [TL_COUNTER_STEP] = progress->step,
                                           [TL_COUNTER_EPOCH] = progress->epoch,
                                           [TL_COUNTER_CURSOR] = progress->cursor};
-    return upload(trainer, TL_SLOT_COUNTERS, counters, sizeof counters);
+    return upload(trainer, TL_SLOT_COUNTERS, 0, counters, sizeof counters);
 }
 
 void tl_trainer_close(tl_trainer *trainer) {
@@ -161,8 +161,8 @@ static talus_status collect(tl_trainer *trainer, int64_t queued) {
         float f32[HISTORY];
         double f64[HISTORY];
     } history;
-    TL_TRY(download(trainer, TL_SLOT_COUNTERS, counters));
-    TL_TRY(download(trainer, TL_SLOT_HISTORY, &history));
+    TL_TRY(download(trainer, TL_SLOT_COUNTERS, 0, counters));
+    TL_TRY(download(trainer, TL_SLOT_HISTORY, 0, &history));
     talus_dtype real = tl_target_real(&trainer->target);
     int64_t reached = counters[TL_COUNTER_STEP];
     if (reached < progress->step || reached > expected)
@@ -182,8 +182,8 @@ static talus_status collect(tl_trainer *trainer, int64_t queued) {
 
 static talus_status step_staged(tl_trainer *trainer, const tl_stepper *stepper) {
     int64_t batch = stepper->program.batch, next = (trainer->progress.cursor + batch) % item_count(trainer);
-    TL_TRY(upload(trainer, TL_SLOT_INPUTS, trainer->next_inputs, (size_t)batch * item_bytes(trainer)));
-    TL_TRY(upload(trainer, TL_SLOT_LABELS, trainer->next_labels, (size_t)batch * sizeof *trainer->next_labels));
+    TL_TRY(upload(trainer, TL_SLOT_COLUMN, 0, trainer->next_inputs, (size_t)batch * item_bytes(trainer)));
+    TL_TRY(upload(trainer, TL_SLOT_COLUMN, 1, trainer->next_labels, (size_t)batch * sizeof *trainer->next_labels));
     TL_TRY(tl_runner_run(stepper->runner, 1));
     gather(trainer, trainer->progress.epoch + (next == 0), next);
     return collect(trainer, 1);

@@ -32,10 +32,10 @@ static void writing_loses_nothing(UNUSED void **state) {
     const tl_layer *conv = layer_named(model, "conv1"), *pool = layer_named(model, "avg_pool1");
     assert_true(conv->padding.is_same && !conv->bias.wanted && conv->groups == 2 && conv->window.values[1] == 1);
     assert_near(conv->weight.init_value, 0.1 + 0.2, 0);
-    assert_true(pool->rounding == TL_ROUND_UP && !pool->count_padding && model->layers[model->output].frozen);
+    assert_true(pool->rounding == TL_ROUND_UP && !pool->count_padding && model->layers[model->outputs[0].layer].frozen);
     assert_int_equal(layer_named(model, "tanh1")->inputs[0], 1);
     assert_string_equal(model->class_names[1], "\xF0\x9F\x90\x88 // \"x\",]");
-    assert_true(model->preprocessing.stated && model->training.steps == 10000 && model->training.lr == 1e-5);
+    assert_true(model->columns[0].preprocessing.stated && model->training.steps == 10000 && model->training.lr == 1e-5);
     tl_text_release(&text);
     tl_model_destroy(model);
     tl_model_destroy(first);
@@ -104,7 +104,7 @@ static void overrides_reach_any_key(UNUSED void **state) {
     assert_int_equal(overridden("layers.conv1.filters=8")->layers[1].width, 8);
     assert_int_equal(overridden("layers.0.window=[5, 7]")->layers[1].window.values[1], 7);
     assert_int_equal(overridden("layers.dropout1=null")->layer_count, 5);
-    assert_int_equal(overridden("input.0=6")->input_shape.dims[0], 6);
+    assert_int_equal(overridden("input.0=6")->columns[0].shape.dims[0], 6);
     assert_near(overridden("layers.dense1.bias.lr_multiplier=0.5")->layers[4].bias.lr_multiplier, 0.5, 0);
     overridden(NULL);
     tl_model *model = NULL;

@@ -13,7 +13,7 @@ static tl_device *cpu;
 static double inputs[MOST];
 static const int32_t labels[] = {2, 0, 1, 1, 0, 2};
 static const graph_data data = {inputs, labels};
-static const tl_feed staged = {TALUS_F64, BATCH, BATCH, true, TALUS_F64, .label_type = TALUS_I32};
+static const tl_feed staged = {TALUS_F64, BATCH, BATCH, true, .columns = {{TALUS_F64}, {TALUS_I32}}};
 
 static int set_up(UNUSED void **state) {
     for (int i = 0; i < MOST; i++)
@@ -38,7 +38,8 @@ static double train(tl_model *model, const tl_feed *feed, graph_data from, int s
 
 static void predict(tl_model *model, const tl_feed *feed, const char *layer, graph_data from, double *results) {
     tl_lowered lowered;
-    assert_ok(tl_lower_prediction(model, feed, layer, &lowered));
+    tl_tap tap = {.layer = layer ? tl_model_layer_named(model, layer) : 0};
+    assert_ok(tl_lower_prediction(model, feed, false, &tap, layer != NULL, &lowered));
     run_lowered(model, lowered, cpu, from, 1, TL_SLOT_OUTPUT, results);
 }
 
@@ -91,9 +92,9 @@ static void every_output_is_channels_first(UNUSED void **state) {
     for (int form = 0; form < 8; form++) {
         tl_feed feed = staged;
         feed.staged = form & 1;
-        feed.channels_last = form & 2;
-        predict(model, &feed, form & 4 ? "relu1" : NULL, (graph_data){feed.channels_last ? last : inputs, NULL},
-                results);
+        feed.columns[0].channels_last = form & 2;
+        predict(model, &feed, form & 4 ? "relu1" : NULL,
+                (graph_data){feed.columns[0].channels_last ? last : inputs, NULL}, results);
         for (int i = 0; i < BATCH * 12; i++)
             assert_near(results[i], fmax(2 * inputs[i] - 1, 0), 1e-15);
     }
@@ -111,14 +112,14 @@ static void a_window_of_nan_gives_nan(UNUSED void **state) {
 static void evaluation_agrees_with_the_probabilities(UNUSED void **state) {
     tl_model *model = ready_model("{'input': [2, 4], 'layers': [{'type': 'conv', 'filters': 3, 'window': 4},"
                                   "{'type': 'dropout'}], 'loss': 'cross_entropy'}");
-    tl_feed feed = {TALUS_F64, BATCH, 6, .input_type = TALUS_F64, .label_type = TALUS_U8};
+    tl_feed feed = {TALUS_F64, BATCH, 6, .columns = {{TALUS_F64}, {TALUS_U8}}};
     model->progress.cursor = 3;
     double probabilities[BATCH][3], losses[BATCH], classes[BATCH];
     tl_lowered lowered;
     predict(model, &feed, NULL, data, probabilities[0]);
-    assert_ok(tl_lower_evaluation(model, &feed, &lowered));
-    run_lowered(model, lowered, cpu, data, 1, TL_SLOT_LOSSES, losses);
-    assert_ok(tl_lower_evaluation(model, &feed, &lowered));
+    assert_ok(tl_lower_evaluation(model, &feed, false, &lowered));
+    run_lowered(model, lowered, cpu, data, 1, TL_SLOT_SUMS, losses);
+    assert_ok(tl_lower_evaluation(model, &feed, false, &lowered));
     run_lowered(model, lowered, cpu, data, 1, TL_SLOT_CLASSES, classes);
     for (int i = 0; i < BATCH; i++) {
         assert_near(losses[i], -log(probabilities[i][labels[3 + i]]), 1e-12);
@@ -174,7 +175,7 @@ static void a_loss_that_is_not_finite_changes_nothing(UNUSED void **state) {
 
 static void saving_and_loading_keeps_every_bit_of_a_run(UNUSED void **state) {
     tl_model *whole = ready_model(adam_net), *half = ready_model(adam_net), *resumed = NULL;
-    tl_feed feed = {TALUS_F64, BATCH, 6, .input_type = TALUS_F32, .label_type = TALUS_I64};
+    tl_feed feed = {TALUS_F64, BATCH, 6, .columns = {{TALUS_F32}, {TALUS_I64}}};
     train(whole, &feed, data, 10);
     train(half, &feed, data, 5);
     assert_ok(tl_model_save(half, scratch_path("half.talus")));
@@ -206,7 +207,7 @@ static void assert_untrainable(const char *quoted, const char *reason) {
     tl_lowered lowered;
     assert_fails(tl_lower_training(model, &staged, 1, &lowered), TALUS_BAD_INPUT, "net.json", reason);
     assert_null(lowered.graph);
-    assert_fails(tl_lower_prediction(model, &staged, "inptu", &lowered), TALUS_BAD_INPUT, "did you mean \"input\"");
+    assert_fails(tl_model_find_layer(model, "inptu", &(int){0}), TALUS_BAD_INPUT, "did you mean \"input\"");
     tl_model_destroy(model);
 }
 

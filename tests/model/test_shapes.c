@@ -103,7 +103,7 @@ static void layers_are_sorted_and_bad_links_named(UNUSED void **state) {
     tl_model *model = resolved_model(
         "{'input': [3], 'output': 'sum', 'layers': [{'type': 'add', 'name': 'sum', 'inputs':"
         "['b', 'a']}, {'type': 'relu', 'name': 'a', 'inputs': 'input'}, {'type': 'tanh', 'name': 'b'}]}");
-    assert_int_equal(model->output, 3);
+    assert_int_equal(model->outputs[0].layer, 3);
     assert_int_equal(model->layers[3].inputs[0], 2);
     assert_string_equal(model->layers[2].name, "b");
     tl_model_destroy(model);

@@ -49,10 +49,10 @@ static void assert_list(const json_t *test, const char *key, const double *actua
 
 static void follow(const json_t *test, tl_device *device, talus_dtype dtype, double tolerance) {
     tl_model *model = model_of(test, dtype);
-    tl_feed feed = {dtype, model->training.batch, BATCHES * model->training.batch, .input_type = model->dtype,
-                    .label_type = TALUS_I32};
+    tl_feed feed = {dtype, model->training.batch, BATCHES * model->training.batch,
+                    .columns = {{model->dtype}, {TALUS_I32}}};
     tl_arena arena = {0};
-    int64_t count = feed.items * tl_shape_count(&model->input_shape);
+    int64_t count = feed.items * tl_shape_count(&model->columns[0].shape);
     double *inputs = tl_arena_alloc(&arena, (size_t)count, sizeof *inputs), results[MOST];
     int32_t *labels = tl_arena_alloc(&arena, (size_t)feed.items, sizeof *labels);
     for (int64_t i = 0; i < count; i++)
@@ -69,7 +69,7 @@ static void follow(const json_t *test, tl_device *device, talus_dtype dtype, dou
 
     feed.batch = 1;
     feed.staged = true;
-    assert_ok(tl_lower_prediction(model, &feed, NULL, &lowered));
+    assert_ok(tl_lower_prediction(model, &feed, false, NULL, 0, &lowered));
     run_lowered(model, lowered, device, (graph_data){inputs, NULL}, 1, TL_SLOT_OUTPUT, results);
     assert_list(test, "probabilities", results, tolerance);
     tl_arena_release(&arena);

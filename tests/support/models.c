@@ -74,11 +74,11 @@ void assert_same_json(const tl_model *a, const tl_model *b) {
 static void fill_slot(const tl_model *model, const tl_slot *slot, graph_data data, void *host) {
     const tl_progress *progress = &model->progress;
     int64_t counters[TL_COUNTER_COUNT] = {progress->seed, progress->step, progress->epoch, progress->cursor};
-    if (slot->parameter >= 0)
+    if (slot->parameter >= 0 || slot->role == TL_SLOT_TABLE)
         tl_slot_pack(model, slot, host);
-    else if (slot->role == TL_SLOT_INPUTS)
+    else if (slot->role == TL_SLOT_COLUMN && slot->index == 0)
         tl_convert(host, slot->dtype, data.inputs, TALUS_F64, tl_shape_count(&slot->shape));
-    else if (slot->role == TL_SLOT_LABELS)
+    else if (slot->role == TL_SLOT_COLUMN)
         tl_convert(host, slot->dtype, data.labels, TALUS_I32, tl_shape_count(&slot->shape));
     else if (slot->role == TL_SLOT_COUNTERS)
         memcpy(host, counters, sizeof counters);
@@ -120,7 +120,7 @@ void run_lowered(tl_model *model, tl_lowered lowered, tl_device *device, graph_d
         void *host = tl_arena_alloc(&arena, slot->bytes, 1);
         assert_ok(backend->download(stream, host, buffers[i], 0, slot->bytes));
         read_slot(model, slot, host);
-        if (slot->role == wanted)
+        if (slot->role == wanted && slot->index == 0)
             tl_convert(results, TALUS_F64, host, slot->dtype, tl_shape_count(&slot->shape));
     }
     tl_runner_destroy(runner);

@@ -147,9 +147,9 @@ static talus_model *after_one_step(double lr) {
 
 static float first_output(tl_worker *worker) {
     float output[2] = {0};
-    assert_ok(tl_worker_write(worker, TL_SLOT_INPUTS, (float[WIDTH]){1, 2, 3, 4}));
+    assert_ok(tl_worker_write(worker, TL_SLOT_COLUMN, 0, (float[WIDTH]){1, 2, 3, 4}));
     assert_ok(tl_runner_run(worker->runner, 1));
-    assert_ok(tl_worker_read(worker, TL_SLOT_OUTPUT, output));
+    assert_ok(tl_worker_read(worker, TL_SLOT_OUTPUT, 0, output));
     return output[0];
 }
 

@@ -55,7 +55,7 @@ static talus_status read_by_output(network *net, json_t *entry, const char *name
                              &value));
         if (i == data) {
             *number = value;
-            net->reader.model->preprocessing.stated = true;
+            net->reader.model->columns[0].preprocessing.stated = true;
         } else if (value != neutral) {
             return tl_fail(TALUS_BAD_INPUT,
                            "\"%s\" has an entry for each output, not each channel, and talus does not "
@@ -71,11 +71,11 @@ static talus_status read_preprocessing(network *net, json_t *entry, size_t data)
     double scale = 1, mean = 0;
     TL_TRY(read_by_output(net, entry, "scale", data, &scale));
     TL_TRY(read_by_output(net, entry, "mean", data, &mean));
-    if (net->inputs && (scale != model->preprocessing.scale || mean != model->preprocessing.mean))
+    if (net->inputs && (scale != model->columns[0].preprocessing.scale || mean != model->columns[0].preprocessing.mean))
         return tl_fail(TALUS_BAD_INPUT, "its scale and mean differ from the other data layer's, and a talus model has "
                                         "one of each; make them the same");
-    model->preprocessing.scale = scale;
-    model->preprocessing.mean = mean;
+    model->columns[0].preprocessing.scale = scale;
+    model->columns[0].preprocessing.mean = mean;
     const char *mean_file = json_string_value(tl_marvin_item(json_object_get(entry, "file_mean"), data));
     if (mean_file && *mean_file)
         tl_notify(net->reader.lenient->notices,
@@ -87,7 +87,7 @@ static talus_status read_preprocessing(network *net, json_t *entry, size_t data)
 static talus_status read_dim(network *net, json_t *dim) {
     static const tl_key key = {"dim", TL_KEY_SHAPE, TL_EXTENT_FROM(1)};
     json_array_remove(dim, 0); /* the batch */
-    return tl_read_value(&net->reader, dim, &key, &net->reader.model->input_shape);
+    return tl_read_value(&net->reader, dim, &key, &net->reader.model->columns[0].shape);
 }
 
 static talus_status read_files(network *net, json_t *entry, const tl_marvin_layer *marvin, size_t data) {
@@ -147,7 +147,9 @@ static talus_status read_loss(network *net, const tl_marvin_layer *marvin) {
         model->training.gradient_scale = 0;
     if (marvin->phase != TL_MARVIN_TESTING)
         model->training.gradient_scale += marvin->loss_weight;
-    model->loss = TL_CROSS_ENTROPY;
+    tl_measure loss;
+    TL_TRY(tl_default_measure("cross_entropy", true, &loss));
+    TL_TRY(net->judged ? TALUS_OK : tl_model_add_measure(model, &loss, true));
     net->judged = judged;
     return TALUS_OK;
 }
@@ -228,12 +230,16 @@ static talus_status read_sections(network *net, json_t *root) {
 
 talus_status tl_read_marvin_json(json_t *root, const tl_read_options *options, tl_model *model) {
     network net = {.reader = {.model = model, .lenient = options}, .writers = json_object()};
+    TL_TRY(tl_model_add_input(model, &(tl_model_column){"input", .preprocessing = tl_default_preprocessing}));
     talus_status status = net.writers ? read_sections(&net, root) : tl_out_of_memory();
     json_decref(net.writers);
     if (status != TALUS_OK)
         return tl_fail_at(status, "%s", model->source);
-    TL_TRY(tl_model_link(model, net.judged ? net.judged : model->layers[model->layer_count - 1].name));
-    if (net.judged && !tl_ends_in_softmax(&model->layers[model->output]))
+    tl_reference output = {.name = net.judged ? net.judged : model->layers[model->layer_count - 1].name};
+    model->outputs = tl_arena_copy(&model->arena, &output, sizeof output);
+    model->output_count = 1;
+    TL_TRY(model->outputs ? tl_model_link(model) : tl_out_of_memory());
+    if (net.judged && !tl_ends_in_softmax(&model->layers[model->outputs[0].layer]))
         tl_notify(options->notices, "%s: layer \"%s\": the loss expects a Softmax after it; talus applies one",
                   model->source, net.judged);
     return TALUS_OK;
