@@ -45,7 +45,7 @@ static void mistakes_are_named_with_the_nearest_word(UNUSED void **state) {
     assert_refused(LAYER("'type': 'conv', 'filters': 2, 'widow': 3"),
                    "layer \"conv1\": unknown key \"widow\"; did you mean \"window\"?");
     assert_refused(LAYER("'type': 'conv', 'neighbourhood': 3"),
-                   "the keys here are type, name, inputs, filters, window");
+                   "the keys here are type, name, inputs, phase, filters");
     assert_refused(LAYER("'type': 'maxpool'"), "unknown type \"maxpool\"; did you mean \"max_pool\"?");
     assert_refused(LAYER("'type': 'dense'"), "\"units\" is missing");
     assert_refused(LAYER("'units': 3"), "layer 1 of \"layers\": it has no \"type\"");

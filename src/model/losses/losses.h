@@ -22,7 +22,7 @@ typedef enum tl_squashing { TL_UNSQUASHED, TL_BY_SOFTMAX, TL_BY_SIGMOID, TL_BY_E
 typedef struct tl_judging {
     tl_graph *graph;
     const tl_measure *measure;
-    tl_shape narrow;        /* that of `x`, with one channel */
+    tl_shape narrow; /* that of `x`, with one channel */
     int64_t channels;
     bool is_binary;         /* its one channel stands for two classes */
     tl_value *x, *other;    /* the layers judged, in their own types */
@@ -33,7 +33,7 @@ typedef struct tl_judging {
     tl_value *matrix;       /* [channels, the target's channels] */
     /* Each may be NULL, and a type that applies one itself, or `kept`, makes it so. */
     tl_value *class_weights, *weights;
-    tl_value *counts;        /* what each term adds to the divisor of a mean, for a type to change; NULL is 1 */
+    tl_value *counts;             /* what each term adds to the divisor of a mean, for a type to change; NULL is 1 */
     tl_value *predicted, *actual; /* the classes, which an accuracy leaves here */
 } tl_judging;
 
@@ -44,7 +44,7 @@ struct tl_measure_type {
     tl_term_rule terms;
     tl_squashing squashing;
     bool takes_two;
-    bool is_metric; /* it has no gradient, and judges what is predicted */
+    bool is_metric;                     /* it has no gradient, and judges what is predicted */
     tl_value *(*lower)(tl_judging *at); /* the terms */
 };
 
@@ -93,3 +93,10 @@ tl_value *tl_judged_numbers(const tl_judging *at);
 tl_value *tl_weighed(tl_graph *graph, tl_value *x, tl_value *factor);
 tl_value *tl_one_minus(tl_graph *graph, tl_value *x);
 tl_value *tl_at_least(tl_graph *graph, tl_value *x, double least);
+
+/* Until these operations have bodies. */
+#define tl_iota(graph, count) tl_constant(graph, 0 * (double)(count))
+#define tl_stop_gradient(graph, x) (x)
+#define tl_slice(graph, ...) tl_graph_fail(graph, TALUS_INTERNAL, "no slice yet")
+#define tl_gather(graph, ...) tl_graph_fail(graph, TALUS_INTERNAL, "no gather yet")
+#define tl_log_softmax(graph, ...) tl_graph_fail(graph, TALUS_INTERNAL, "no log-softmax yet")
