@@ -8,16 +8,23 @@ typedef struct tl_layer tl_layer;
 typedef struct tl_model tl_model;       /* model/model.h */
 typedef struct tl_lowering tl_lowering; /* model/lowering.h */
 
-typedef enum tl_activation_kind {
-    TL_NO_ACTIVATION,
-    TL_ACTIVATE_RELU,
-    TL_ACTIVATE_SIGMOID,
-    TL_ACTIVATE_TANH,
-    TL_ACTIVATE_SOFTMAX
-} tl_activation_kind;
+/* clang-format off */
+#define TL_ACTIVATIONS(X) \
+    X(RELU, relu) X(SIGMOID, sigmoid) X(TANH, tanh) X(SOFTMAX, softmax) X(LOG_SOFTMAX, log_softmax) \
+    X(LEAKY_RELU, leaky_relu) X(ELU, elu) X(GELU, gelu) X(SILU, silu) X(HARD_SIGMOID, hard_sigmoid) \
+    X(HARD_SWISH, hard_swish) X(RELU6, relu6) X(LECUN_TANH, lecun_tanh) X(SOFTPLUS, softplus) \
+    X(ABS, abs) X(EXP, exp) X(LOG, log) X(SQRT, sqrt)
+/* clang-format on */
+
+#define TL_AS_ACTIVATION(kind, name) TL_ACTIVATE_##kind,
+typedef enum tl_activation_kind { TL_NO_ACTIVATION, TL_ACTIVATIONS(TL_AS_ACTIVATION) } tl_activation_kind;
+#undef TL_AS_ACTIVATION
 
 typedef struct tl_activation {
     tl_activation_kind kind;
+    bool approximate;    /* gelu's */
+    double slope, alpha; /* leaky_relu's and elu's */
+    int64_t axis;        /* of a softmax */
 } tl_activation;
 
 typedef enum tl_rounding {
@@ -45,9 +52,9 @@ typedef struct tl_layer_type {
     const char *name;
     const tl_key *keys; /* their offsets are within tl_layer */
     struct {
-        int fewest, most; /* if `most` is 0, the layer does not take the one before it */
+        int fewest, most; /* if `fewest` is 0, the layer does not take the one before it */
     } inputs;
-    unsigned exact_inputs;         /* bit i: input i holds indices or coordinates, which 16 bits would round */
+    uint64_t exact_inputs;         /* bit i: input i holds indices or coordinates, which 16 bits would round */
     tl_activation_kind activation; /* what a new layer's starts as */
     tl_order_rule order;
     void (*set_defaults)(tl_layer *layer); /* NULL if its own settings start as zeros */
@@ -98,6 +105,7 @@ talus_status tl_layer_type_find(const char *name, const tl_layer_type **type);
 /* A layer with every setting at its default. */
 tl_layer tl_default_layer(const tl_layer_type *type);
 talus_status tl_check_input_count(const tl_layer *layer);
+talus_status tl_check_activation(const tl_layer *layer); /* once its shape is known */
 
 /* Applies the layer's activation to `x`, its result as a graph holds it. */
 tl_value *tl_activate(tl_graph *graph, const tl_layer *layer, tl_value *x);

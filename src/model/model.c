@@ -122,7 +122,7 @@ talus_status tl_model_find_layer(const tl_model *model, const char *name, int *i
 int64_t tl_model_size(const tl_model *model) {
     int64_t size = 0;
     for (int i = 0; i < model->parameter_count; i++)
-        size += model->parameters[i].count;
+        size += model->parameters[i].kind == TL_STATISTIC ? 0 : model->parameters[i].count;
     return size;
 }
 

@@ -55,6 +55,7 @@ static talus_status resolve_layer(tl_model *model, tl_layer *layer) {
     layer->first_parameter = model->parameter_count;
     if (layer->type->infer)
         TL_TRY(layer->type->infer(model, layer));
+    TL_TRY(tl_check_activation(layer));
     layer->parameter_count = model->parameter_count - layer->first_parameter;
     layer->held = layer->type->order == TL_KEEPS_ORDER ? input->held : layer->shape;
     tl_shape rows = tl_batched(layer->rows, &layer->shape);

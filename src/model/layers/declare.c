@@ -92,6 +92,30 @@ tl_parameter tl_turned_parameter(tl_parameter_kind kind, tl_shape shape, int cha
     return parameter;
 }
 
+tl_parameter tl_dense_weight(int64_t units, const tl_shape *input) {
+    int64_t count = tl_shape_count(input);
+    return (tl_parameter){.kind = TL_PRODUCT_WEIGHT, .shape = TL_SHAPE(units, count), .fan_in = count, .fan_out = units, .channels = input->dims[0], .positions = count / input->dims[0]};
+}
+
+talus_status tl_declare_bias(tl_model *model, tl_layer *layer, int64_t width, const tl_parameter *weight) {
+    tl_parameter bias = {.kind = TL_REAL_PARAMETER, .is_bias = true, .shape = TL_SHAPE(width), .fan_in = weight->fan_in, .fan_out = weight->fan_out};
+    return layer->bias.wanted ? tl_declare_parameter(model, layer, TL_BIAS, "bias", bias) : TALUS_OK;
+}
+
+talus_status tl_find_width(const tl_model *model, const tl_layer *layer, int64_t *width) {
+    *width = layer->width == TL_AS_MANY_AS_CLASSES ? model->classes : layer->width;
+    if (*width < 1)
+        return tl_fail(TALUS_BAD_INPUT, "it is as wide as \"classes\", whose number is not known; give the model "
+                                        "labelled data, or state the number as with --set classes=10");
+    return TALUS_OK;
+}
+
+tl_value *tl_add_bias(tl_lowering *lowering, const tl_layer *layer, tl_value *x) {
+    if (!x || !layer->bias.wanted)
+        return x;
+    return tl_cast(lowering->graph, tl_add(lowering->graph, x, tl_layer_operand(lowering, layer, TL_BIAS)), x->dtype);
+}
+
 void tl_store_statistics(tl_lowering *lowering, tl_value *loss) {
     tl_graph *graph = lowering->graph;
     tl_value *is_finite = NULL;

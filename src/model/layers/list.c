@@ -1,11 +1,9 @@
 #include "model/layers/layers.h"
 
-#include "core/numbers.h"
+const tl_key tl_no_keys[] = {{0}};
 
-const tl_layer_type *const tl_layer_types[] = {
-    &tl_conv_layer, &tl_dense_layer,   &tl_max_pool_layer, &tl_avg_pool_layer, &tl_relu_layer, &tl_sigmoid_layer,
-    &tl_tanh_layer, &tl_softmax_layer, &tl_dropout_layer,  &tl_flatten_layer,  &tl_add_layer,  NULL,
-};
+#define AS_ENTRY(name) &tl_##name##_layer,
+const tl_layer_type *const tl_layer_types[] = {TL_LAYER_TYPES(AS_ENTRY) NULL};
 
 talus_status tl_layer_type_find(const char *name, const tl_layer_type **type) {
     const char *names[TL_LENGTH(tl_layer_types)] = {0};
@@ -22,9 +20,10 @@ tl_layer tl_default_layer(const tl_layer_type *type) {
                       .groups = 1,
                       .count_padding = true,
                       .rate = 0.5,
-                      .activation = {type->activation},
+                      .activation = tl_default_activation,
                       .weight = tl_default_parameter_settings,
                       .bias = tl_default_parameter_settings};
+    layer.activation.kind = type->activation;
     if (type->set_defaults)
         type->set_defaults(&layer);
     return layer;

@@ -1,0 +1,82 @@
+/* lstm. What the inputs add to the gates is one product for all steps, and the recurrence is one operation. */
+#include "model/layers/layers.h"
+
+enum { GATES = 4, RECURRENT_WEIGHT = TL_BIAS + 1, STATIC_WEIGHT };
+
+typedef struct recurrence {
+    bool sequences;
+    int flags, fixed; /* which inputs are the continuation flags and the static one; 0 for none */
+} recurrence;
+
+static void set_lstm(tl_layer *layer) {
+    TL_OWN(recurrence, layer)->sequences = true;
+}
+
+static talus_status sort_inputs(const tl_model *model, tl_layer *layer) {
+    recurrence *own = TL_OWN(recurrence, layer);
+    if (layer->shape.rank != 2)
+        return tl_fail(TALUS_BAD_INPUT, "lstm needs an input of features and steps, such as 32x100, but its input is %s; reshape it, or put an embedding before it", tl_shape_label(&layer->shape).text);
+    tl_shape flags = TL_SHAPE(1, layer->shape.dims[1]);
+    own->flags = layer->input_count > 1 && tl_shape_equal(&tl_input_of(model, layer, 1)->shape, &flags);
+    own->fixed = layer->input_count - 1 > own->flags ? layer->input_count - 1 : 0;
+    if (own->fixed > 1 && !own->flags)
+        return tl_fail(TALUS_BAD_INPUT, "its continuation flags \"%s\" are %s; give it one for each step, as %s", layer->input_names[1],
+                       tl_shape_label(&tl_input_of(model, layer, 1)->shape).text, tl_shape_label(&flags).text);
+    return TALUS_OK;
+}
+
+/* PyTorch's default bound is 1 / sqrt(units), whatever the weight multiplies. */
+static tl_parameter gate_weight(const tl_parameter_settings *settings, int64_t units, tl_shape input) {
+    tl_parameter weight = tl_dense_weight(GATES * units, &input);
+    if (settings->init == TL_INIT_DEFAULT)
+        weight.fan_in = units;
+    return weight;
+}
+
+static talus_status infer_lstm(tl_model *model, tl_layer *layer) {
+    const recurrence *own = TL_OWN(recurrence, layer);
+    int64_t units = 0;
+    TL_TRY(sort_inputs(model, layer));
+    TL_TRY(tl_find_width(model, layer, &units));
+    int64_t features = layer->shape.dims[0], steps = layer->shape.dims[1];
+    tl_parameter recurrent = gate_weight(&layer->weight, units, TL_SHAPE(units));
+    TL_TRY(tl_declare_parameter(model, layer, TL_WEIGHT, "weight_ih", gate_weight(&layer->weight, units, TL_SHAPE(features))));
+    TL_TRY(tl_declare_parameter(model, layer, RECURRENT_WEIGHT, "weight_hh", recurrent));
+    TL_TRY(tl_declare_bias(model, layer, GATES * units, &recurrent));
+    if (own->fixed)
+        TL_TRY(tl_declare_parameter(model, layer, STATIC_WEIGHT, "weight_static", gate_weight(&layer->weight, units, tl_input_of(model, layer, own->fixed)->shape)));
+    layer->shape = own->sequences ? TL_SHAPE(units, steps) : TL_SHAPE(units);
+    tl_move_field(&layer->field, 0, (double)steps, own->sequences, own->sequences ? (double)(1 - steps) : 0);
+    return TALUS_OK;
+}
+
+static tl_value *multiply_by(tl_lowering *lowering, const tl_layer *layer, int role, tl_value *x) {
+    talus_dtype dtype = lowering->feed->dtype;
+    return tl_dense(lowering->graph, tl_cast(lowering->graph, x, dtype), tl_layer_operand(lowering, layer, role), dtype);
+}
+
+static tl_value *lower_lstm(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
+    const recurrence *own = TL_OWN(recurrence, layer);
+    tl_graph *graph = lowering->graph;
+    int64_t rows = inputs[0]->shape.dims[0], steps = inputs[0]->shape.dims[1], units = layer->shape.dims[0];
+    tl_value *x = tl_reshape(graph, inputs[0], TL_SHAPE(rows * steps, inputs[0]->shape.dims[2]));
+    tl_value *gates = tl_add_bias(lowering, layer, multiply_by(lowering, layer, TL_WEIGHT, x));
+    gates = tl_reshape(graph, gates, TL_SHAPE(rows, steps, GATES * units));
+    if (own->fixed)
+        gates = tl_add(graph, gates, tl_reshape(graph, multiply_by(lowering, layer, STATIC_WEIGHT, inputs[own->fixed]), TL_SHAPE(rows, 1, GATES * units)));
+    tl_value *flags = own->flags ? tl_reshape(graph, tl_stop_gradient(graph, inputs[1]), TL_SHAPE(rows, steps)) : NULL;
+    tl_value *states = tl_lstm(graph, gates, tl_layer_operand(lowering, layer, RECURRENT_WEIGHT), flags);
+    if (own->sequences)
+        return states;
+    return tl_reshape(graph, tl_slice(graph, states, 1, (tl_span){steps - 1, 1, 1}), TL_SHAPE(rows, units));
+}
+
+static const tl_key lstm_keys[] = {
+    {TL_LAYER_KEY("units", TL_KEY_WIDTH, width), TL_EXTENT_FROM(1), .required = true},
+    {TL_OWN_KEY("sequences", TL_KEY_FLAG, recurrence, sequences)},
+    TL_WEIGHT_KEYS,
+    {TL_BIAS_KEY},
+    {0},
+};
+
+const tl_layer_type tl_lstm_layer = {"lstm", lstm_keys, {1, 3}, .set_defaults = set_lstm, .infer = infer_lstm, .lower = lower_lstm};
