@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import torch
 import torchvision
 from torch import nn
 
@@ -70,6 +71,44 @@ def googlenet() -> nn.Module:
     return torchvision.models.googlenet(aux_logits=False, init_weights=False)
 
 
+class Recurrent(nn.Module):
+    """lstm256.json and lstm512.json: sequences of [features, steps], classified by their last state."""
+
+    def __init__(self, units: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(128, units)
+        self.head = nn.Linear(units, 10)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.head(self.lstm(x.permute(2, 0, 1))[0][-1])
+
+
+def decoder() -> nn.Module:
+    """decoder.json: nearly all its work is strided deconvolution."""
+    return nn.Sequential(
+        nn.ConvTranspose2d(256, 128, 4, stride=2, padding=1), nn.ReLU(),
+        nn.ConvTranspose2d(128, 64, 3, stride=2, padding=1, output_padding=1), nn.ReLU(),
+        nn.ConvTranspose2d(64, 32, 2, stride=2), nn.ReLU(),
+        nn.AvgPool2d(8),
+        nn.Flatten(),
+        nn.Linear(2048, 10),
+    )  # fmt: skip
+
+
+def volumes() -> nn.Module:
+    """volumes.json: 3-D convolution down and up, as in a U-Net, on a few large items."""
+    return nn.Sequential(
+        nn.Conv3d(1, 32, 3, padding=1), nn.ReLU(),
+        nn.Conv3d(32, 64, 3, stride=2, padding=1), nn.ReLU(),
+        nn.Conv3d(64, 64, 3, padding=1), nn.ReLU(),
+        nn.ConvTranspose3d(64, 32, 2, stride=2), nn.ReLU(),
+        nn.Conv3d(32, 32, 3, padding=1), nn.ReLU(),
+        nn.AvgPool3d(4),
+        nn.Flatten(),
+        nn.Linear(16384, 10),
+    )  # fmt: skip
+
+
 class Net(NamedTuple):
     build: Callable[[], nn.Module]
     shape: tuple[int, ...]
@@ -82,6 +121,10 @@ NETS = {
     "mlp": Net(mlp, (1, 28, 28), 10, 128, 128),
     "lenet": Net(lenet, (1, 28, 28), 10, 64, 64),
     "mixed": Net(mixed, (3, 32, 32), 10, 96, 96),
+    "lstm256": Net(lambda: Recurrent(256), (128, 100), 10, 64, 64),
+    "lstm512": Net(lambda: Recurrent(512), (128, 100), 10, 64, 64),
+    "decoder": Net(decoder, (256, 8, 8), 10, 128, 32),
+    "volumes": Net(volumes, (1, 32, 32, 32), 10, 16, 2),
     "voxnet": Net(voxnet, (1, 32, 32, 32), 40, 128, 16),
     "alexnet": Net(alexnet, (3, 227, 227), 1000, 256, 32),
     "vgg16": Net(torchvision.models.vgg16, (3, 224, 224), 1000, 128, 4),

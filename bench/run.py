@@ -13,7 +13,7 @@ from pathlib import Path
 import report
 
 BENCH = Path(__file__).resolve().parent
-MODELS = {"mlp": "mlp", "lenet": "lenet", "mixed": str(BENCH / "mixed.json")}
+MODELS = {"mlp": "mlp", "lenet": "lenet"} | {path.stem: str(path) for path in sorted(BENCH.glob("*.json"))}
 CPU_VARIANTS = ("eager", "eager+last", "compile", "compile+last")
 CUDA_VARIANTS = ("compile+last+graph+tune", "compile+last+graph", "eager+last+graph", "eager+last")
 
@@ -133,7 +133,7 @@ def measure(target: Target, args: argparse.Namespace) -> list[report.Row]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nets", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--nets", nargs="+", choices=MODELS, default=["mlp", "lenet", "mixed"])
     parser.add_argument("--device", nargs="+", choices=TARGETS, help="default: all that this machine has")
     parser.add_argument("--variants", nargs="+", help="PyTorch's, as time_nets.py names them")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for both sides")

@@ -1,37 +1,11 @@
 /* The reference kernels against outside values, and every device on the awkward ones. */
 #include "ir/counters.h"
-#include "plan/trial.h"
 #include "support/check.h"
 #include "support/devices.h"
+#include "support/trials.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
-
-static tl_value *given(tl_trial *trial, tl_shape shape, const double *elements) {
-    tl_value *value = tl_trial_input(trial, shape);
-    memcpy(trial->tensors[value->slot].elements, elements, (size_t)value->count * sizeof *elements);
-    return value;
-}
-
-static void run(tl_trial *trial, tl_device *device, tl_choice choice, int times) {
-    assert_ok(tl_trial_plan(trial, device, &(tl_plan_options){.choice = choice}));
-    assert_ok(tl_trial_run(trial, times));
-}
-
-static int read_list(const json_t *row, size_t column, int64_t *numbers) {
-    const json_t *list = json_array_get(row, column);
-    for (size_t i = 0; i < json_array_size(list); i++)
-        numbers[i] = json_integer_value(json_array_get(list, i));
-    return (int)json_array_size(list);
-}
-
-static tl_value *wave(tl_trial *trial, tl_shape shape, double (*function)(double), double frequency) {
-    tl_value *value = tl_trial_input(trial, shape);
-    for (int64_t i = 0; i < value->count; i++)
-        trial->tensors[value->slot].elements[i] = function(frequency * (double)i);
-    return value;
-}
 
 /* The columns are those of make_windows.py. */
 static tl_value *slide(tl_trial *trial, const json_t *row) {
@@ -57,25 +31,7 @@ static tl_value *slide(tl_trial *trial, const json_t *row) {
 }
 
 static void windows_slide_as_in_pytorch(UNUSED void **state) {
-    json_t *rows = json_load_file("tests/ops/windows.json", 0, NULL);
-    assert_true(json_array_size(rows) > 0);
-    for (size_t r = 0; r < json_array_size(rows); r++) {
-        const json_t *row = json_array_get(rows, r);
-        tl_trial trial;
-        tl_shape expected;
-        expected.rank = read_list(row, 8, expected.dims);
-        assert_ok(tl_trial_begin(&trial, TALUS_F64));
-        tl_value *y = slide(&trial, row);
-        const double *elements = tl_trial_output(&trial, y);
-        run(&trial, open_or_skip("cpu"), TL_CHOOSE_REFERENCE, 1);
-        assert_true(tl_shape_equal(&y->shape, &expected));
-        double digest = 0;
-        for (int64_t i = 0; i < y->count; i++)
-            digest += elements[i] * sin((double)i + 1);
-        assert_near(digest, json_real_value(json_array_get(row, 9)), 1e-10);
-        tl_trial_release(&trial);
-    }
-    json_decref(rows);
+    check_digests("tests/ops/windows.json", slide, 1e-10);
 }
 
 static void nan_comes_through_pooling_and_relu(void **state) {
@@ -86,7 +42,7 @@ static void nan_comes_through_pooling_and_relu(void **state) {
     tl_value *pooled =
         tl_pool(trial.graph, x, TL_POOL_MAX, &(tl_window){1, .size = {2}, .stride = {2}, .dilation = {1}});
     const double *y = tl_trial_output(&trial, tl_unary(trial.graph, TL_RELU, pooled));
-    run(&trial, device, TL_CHOOSE_BY_RULE, 1);
+    run_trial(&trial, device, TL_CHOOSE_BY_RULE, 1);
     assert_true(isnan(y[0]) && isnan(y[1]) && isnan(y[2]) && y[3] == 0 && y[4] == 3);
     tl_trial_release(&trial);
 }
@@ -99,7 +55,7 @@ static void cross_entropy_survives_large_logits(void **state) {
     tl_value *x = given(&trial, TL_SHAPE(4, 3), (double[]){1, 2, 3, 1001, 1002, 1003, 0, -500, 0, 0, NAN, 0});
     tl_value *labels = given(&trial, TL_SHAPE(4), (double[]){0, 2, 1, 0});
     const double *losses = tl_trial_output(&trial, tl_cross_entropy(trial.graph, x, labels));
-    run(&trial, device, TL_CHOOSE_BY_RULE, 1);
+    run_trial(&trial, device, TL_CHOOSE_BY_RULE, 1);
     assert_near(losses[0], 2.40760596, 1e-6);
     assert_near(losses[1], 0.40760596, 1e-6);
     assert_near(losses[2], 500 + log(2), 1e-4);
@@ -117,7 +73,7 @@ static void a_step_counts_only_if_its_loss_is_finite(void **state) {
     tl_value *history = tl_trial_input(&trial, TL_SHAPE(3));
     tl_value *left = tl_subtract(graph, tl_constant(graph, 3.5), tl_counter(graph, counters, TL_COUNTER_STEP));
     tl_end_step(graph, counters, history, tl_unary(graph, TL_SQRT, left), 10, 30);
-    run(&trial, device, TL_CHOOSE_BY_RULE, 9);
+    run_trial(&trial, device, TL_CHOOSE_BY_RULE, 9);
     const double *after = trial.tensors[0].elements, *losses = trial.tensors[1].elements;
     assert_true(after[TL_COUNTER_STEP] == 4 && after[TL_COUNTER_EPOCH] == 1 && after[TL_COUNTER_CURSOR] == 10);
     assert_near(losses[0], sqrt(0.5), 1e-6);

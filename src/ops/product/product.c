@@ -89,8 +89,13 @@ tl_value *tl_deconvolution(tl_graph *graph, tl_value *x, tl_value *weights, cons
     int last = window->rank + 1;
     if (last < 2 || last > TL_MAX_SPATIAL + 1 || shape.rank != last + 1 || shape.dims[last] != weights->shape.dims[0])
         return refuse_weights(graph, x, weights);
-    for (int axis = 0; axis < window->rank; axis++)
+    for (int axis = 0; axis < window->rank; axis++) {
         shape.dims[axis + 1] = tl_deconvolution_output(window, axis, shape.dims[axis + 1]);
+        if (shape.dims[axis + 1] == 0)
+            return tl_graph_fail(graph, TALUS_BAD_INPUT,
+                                 "the padding cuts away all of axis %d of a deconvolution of %s; use less", axis + 1,
+                                 tl_shape_label(&x->shape).text);
+    }
     shape.dims[last] = weights->shape.dims[last] * groups;
     tl_product_params params = {.groups = groups};
     if (!describe(graph, x, shape, weights, window, &params, &narrow))
