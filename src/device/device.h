@@ -37,6 +37,22 @@ typedef struct tl_launch {
     bool may_start_early;
 } tl_launch;
 
+/* A tensor of 16-bit elements, and the box of it that Hopper's copy engine takes at once. Axes are fastest first. The box
+ * is 128 bytes wide, and lands in shared memory with its 16-byte chunks swizzled. */
+typedef struct tl_tensor_box {
+    void *address;
+    int rank;
+    uint64_t extents[5], stride_bytes[4]; /* the strides are those of the axes after the first */
+    uint32_t box[5];
+    /* If not 0, the box is instead this many positions, walked over the axes between the first and the last, in
+     * `steps`, from `lower` to the last place plus `upper`. */
+    uint32_t positions;
+    int lower[3], upper[3];
+    uint32_t steps[5];
+} tl_tensor_box;
+
+enum { TL_TENSOR_MAP_BYTES = 128 };
+
 typedef struct tl_backend {
     /* Contents are undefined, and aligned to the device's `alignment`. Gives TALUS_OUT_OF_MEMORY with both sizes. */
     talus_status (*allocate)(tl_device *device, size_t bytes, tl_buffer *buffer);
@@ -63,6 +79,10 @@ typedef struct tl_backend {
     talus_status (*record)(tl_stream *stream, const tl_launch *launches, int count, tl_recording **recording);
     talus_status (*replay)(tl_stream *stream, tl_recording *recording);
     void (*release_recording)(tl_device *device, tl_recording *recording); /* accepts NULL */
+    /* Runs the launches, waits, and gives the time of each. */
+    talus_status (*time)(tl_stream *stream, const tl_launch *launches, int count, double *seconds);
+    /* Where `has_warpgroups`: writes the TL_TENSOR_MAP_BYTES that describe `box` to a kernel. */
+    talus_status (*map_tensor)(tl_device *device, const tl_tensor_box *box, void *map);
 } tl_backend;
 
 struct tl_device {
@@ -77,6 +97,7 @@ struct tl_device {
     int max_group_size;
     int shared_bytes; /* the most that one group may use */
     bool has_f64;
+    bool has_warpgroups; /* kernels are compiled for sm_90a */
     bool only_compiles; /* a stand-in for a card */
     int cuda_arch;      /* what kernels are compiled for: 90 is sm_90 */
     tl_isa isa;

@@ -39,3 +39,10 @@ int64_t tl_access_offset(const tl_access *access, int64_t index) {
         offset += index / access->axes[i].divisor % access->axes[i].extent * access->axes[i].stride;
     return offset;
 }
+
+int64_t tl_access_period(const tl_access *access) {
+    if (access->axis_count == 0)
+        return 1;
+    const struct tl_access_axis *slowest = &access->axes[access->axis_count - 1];
+    return slowest->divisor * slowest->extent;
+}

@@ -22,6 +22,8 @@ tl_access tl_access_strided(const tl_shape *domain, const int64_t *strides);
 bool tl_access_is_identity(const tl_access *access, int64_t count);
 bool tl_access_equal(const tl_access *a, const tl_access *b);
 int64_t tl_access_offset(const tl_access *access, int64_t index);
+/* The least step in i after which the same place is read again. */
+int64_t tl_access_period(const tl_access *access);
 
 typedef struct tl_term {
     tl_code code;

@@ -124,5 +124,12 @@ size_t tl_value_bytes(const tl_value *value) {
 }
 
 bool tl_node_only_stores(const tl_node *node) {
-    return node->term_count == 1 && node->terms[0].code == TL_RESULT && node->output_count == node->op_output_count + 1;
+    return node->term_count == 1 && node->terms[0].code == TL_RESULT && node->output_count == node->op_output_count + 1 && !tl_node_sums(node);
+}
+
+const tl_value *tl_node_sums(const tl_node *node) {
+    for (int i = node->op_output_count; i < node->output_count; i++)
+        if (node->outputs[i].is_summed)
+            return node->outputs[i].value;
+    return NULL;
 }

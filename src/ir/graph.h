@@ -33,6 +33,9 @@ typedef struct tl_input {
 typedef struct tl_output {
     tl_value *value;
     int term; /* for the epilogue's stores: the term stored */
+    /* If set, the result is seen as rows, and the term is summed down its columns, not stored. The value is
+     * [parts, columns], of `real`: a kernel fills it with any rows that add up to those sums. */
+    bool is_summed;
 } tl_output;
 
 /* An operation, and an epilogue that each element of its result passes through. The result is never stored except by
@@ -88,3 +91,5 @@ bool tl_graph_place(tl_graph *graph, tl_node *place, const tl_node *node);
 size_t tl_value_bytes(const tl_value *value);
 /* Whether the epilogue does nothing but store the result, in the node's last output. */
 bool tl_node_only_stores(const tl_node *node);
+/* The first of the node's summed outputs, which all have one shape, or NULL. */
+const tl_value *tl_node_sums(const tl_node *node);

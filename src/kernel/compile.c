@@ -8,12 +8,14 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char cache_kind[] = "kernels";
 
 typedef struct build {
     tl_text key, binary, message;
     bool missing;
+    const tl_program *twin; /* an earlier one with the same source, or NULL */
     talus_status status;
 } build;
 
@@ -53,6 +55,15 @@ static talus_status load(tl_device *device, tl_program *program, build *made) {
     return device->backend->load(device, &made->binary, TL_PROGRAM_ENTRY, program->shared_bytes, &program->function);
 }
 
+static const tl_program *find_twin(const tl_program *programs, const tl_program *program) {
+    const tl_text *source = &program->source;
+    for (const tl_program *other = programs; other < program; other++)
+        if (other->source.length == source->length && other->shared_bytes == program->shared_bytes &&
+            memcmp(other->source.data, source->data, source->length) == 0)
+            return other;
+    return NULL;
+}
+
 talus_status tl_compile(tl_device *device, tl_program *programs, int count) {
     batch work = {device, programs, calloc((size_t)count + 1, sizeof(build)), count, 0};
     if (!work.builds)
@@ -61,6 +72,9 @@ talus_status tl_compile(tl_device *device, tl_program *programs, int count) {
     int missing = 0;
     for (int i = 0; i < count && status == TALUS_OK; i++) {
         build *made = &work.builds[i];
+        if (!programs[i].source.failed &&
+            (programs[i].source.length == 0 || (made->twin = find_twin(programs, &programs[i]))))
+            continue;
         tl_text_printf(&made->key, "%s\n%s", device->compiler, tl_text_string(&programs[i].source));
         if (made->key.failed || programs[i].source.failed)
             status = tl_out_of_memory();
@@ -71,7 +85,11 @@ talus_status tl_compile(tl_device *device, tl_program *programs, int count) {
         tl_team_run((int)tl_min(missing, tl_usable_processors()), compile_missing, &work);
     for (int i = 0; i < count; i++) {
         build *made = &work.builds[i];
-        if (status == TALUS_OK && (status = load(device, &programs[i], made)) != TALUS_OK && !made->missing) {
+        if (made->twin) {
+            programs[i].function = made->twin->function;
+            programs[i].is_shared = true;
+        }
+        if (status == TALUS_OK && made->key.length && (status = load(device, &programs[i], made)) != TALUS_OK && !made->missing) {
             /* The driver may have changed in a way that the key does not show. */
             compile_one(device, &programs[i], made);
             status = load(device, &programs[i], made);

@@ -62,7 +62,7 @@ static void print_cuda_entry(const tl_piece *const *pieces, int count, tl_text *
     int buffers = 0;
     for (int i = 0; i < count; i++)
         buffers += pieces[i]->buffer_count;
-    tl_text_printf(to, "extern \"C\" __global__ void __launch_bounds__(TALUS_GROUP_SIZE, 2) " TL_PROGRAM_ENTRY "(");
+    tl_text_printf(to, "extern \"C\" __global__ void __launch_bounds__(%d, %d) " TL_PROGRAM_ENTRY "(", tl_piece_group_size(pieces[0]), pieces[0]->resident ? pieces[0]->resident : 2);
     for (int i = 0; i < buffers; i++)
         tl_text_printf(to, "%svoid *b%d", i ? ", " : "", i);
     tl_text_printf(to, ") {\n");

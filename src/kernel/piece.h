@@ -14,7 +14,18 @@ typedef struct tl_piece {
     int buffer_count;
     bool wide;         /* some index does not fit in 32 bits */
     bool waits_itself; /* it calls talus_follow_previous_launch, which is otherwise done before it starts */
+    /* A piece that sets any of these three has its launch to itself. */
+    int group_size, resident; /* CUDA: items in a group, if not TL_GROUP_SIZE; groups that must fit a multiprocessor */
+    int64_t repeats;          /* launches in a row, if more than one */
 } tl_piece;
+
+static inline bool tl_piece_is_solitary(const tl_piece *piece) {
+    return piece->group_size || piece->resident || piece->repeats > 1;
+}
+
+static inline int tl_piece_group_size(const tl_piece *piece) {
+    return piece->group_size ? piece->group_size : TL_GROUP_SIZE;
+}
 
 /* Appends a whole program, whose entry takes each piece's buffers in turn. It needs no other file: a header (.h) that a
  * piece includes goes once at the top, and any other included file goes in its place. OpenCL takes one piece. */

@@ -16,6 +16,9 @@ typedef struct tl_site {
     tl_arena *arena; /* the plan's: for whatever a task points to */
     /* A bit for each input that the stage before does not write, and that a kernel may so read while that one runs. */
     uint32_t settled;
+    /* Large tasks go through their rows in turn one way and the other, so that each starts with what is in cache. */
+    bool backwards;
+    bool exhaustive; /* candidates offer themselves even where they cannot win, so that checks reach them */
 } tl_site;
 
 /* A node made runnable. It is immutable, and may run in many workspaces at once. */
@@ -33,9 +36,13 @@ struct tl_task {
 
     /* On a GPU. */
     tl_piece piece;
+    tl_piece lead; /* if it has a path: launched alone, before `piece`, with the same arguments */
+    /* If set, the tickets start as what this writes, not as zeros. `operands` are the node's inputs and outputs. */
+    talus_status (*fill_tickets)(const tl_task *task, tl_device *device, const tl_buffer *operands, void *words);
 };
 
-/* A fast kernel. Whatever it supports, it supports with any epilogue, and its results repeat to the bit. */
+/* A fast kernel. Whatever it supports, it supports with any epilogue that sums nothing, and its results repeat to the
+ * bit. */
 typedef struct tl_candidate {
     const char *name;
     tl_device_kind device;
@@ -43,6 +50,7 @@ typedef struct tl_candidate {
     int (*count_variants)(const tl_site *site);
     /* Fills in `task`, whose `node` and `label` are set already. */
     talus_status (*prepare)(const tl_site *site, int variant, tl_task *task);
+    bool takes_sums; /* it is also asked about nodes with summed outputs, which no reference kernel runs */
 } tl_candidate;
 
 struct tl_op {
@@ -55,6 +63,9 @@ struct tl_op {
     const tl_candidate *const *candidates; /* best first, ending in NULL; or NULL */
     /* Its result is its first input, and it is there only to give that another gradient. It has no kernel. */
     bool passes_on;
+    /* Before fusion: may append other nodes that suit the site better, and give their result. NULL for none. */
+    tl_value *(*recast)(tl_graph *graph, const tl_site *site);
+    double (*arithmetic)(const tl_node *node); /* floating-point operations, for profiles; NULL if they are few */
 };
 
 /* For the file that defines an operation: TL_DECLARE_KERNEL(name) declares the two builds of a reference kernel, and

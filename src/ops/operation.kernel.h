@@ -71,7 +71,7 @@ TL_INLINE void talus_write(TALUS_GLOBAL void *tensor, talus_index type, talus_in
     TALUS_KERNEL(name, arguments)
 #define talus_emit(i, value) talus_epilogue(i, value TALUS_SPLICED_ARGUMENTS)
 
-#define TALUS_LOAD_ONE_(number, buffer, type, settled, run, offset) loaded[number] = talus_read(buffer, type, offset);
+#define TALUS_LOAD_ONE_(number, buffer, type, settled, run, period, offset) loaded[number] = talus_read(buffer, type, offset);
 #define TALUS_STORE_ONE_(number, buffer, type) talus_write(buffer, type, i, stored[number]);
 #define TALUS_DEFINE_EPILOGUE                                                                                          \
     TL_INLINE void talus_epilogue(talus_index i, real result TALUS_SPLICED_PARAMETERS) {                               \

@@ -3,6 +3,7 @@
 #include "core/portable.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Numbers are printed as their bits: exact, and the same in every locale. */
@@ -45,17 +46,23 @@ static void print_loads_and_stores(tl_text *text, const tl_node *node, uint32_t 
         if (term->code != TL_LOAD)
             continue;
         const tl_input *input = &node->inputs[term->operand];
-        tl_text_printf(text, " X(%d, in%d, %d, %d, %" PRId64 ", ", loads++, term->operand, input->value->dtype,
-                       (int)(settled >> term->operand & 1), adjacent_run(&input->access));
+        tl_text_printf(text, " X(%d, in%d, %d, %d, %" PRId64 ", %" PRId64 ", ", loads++, term->operand, input->value->dtype,
+                       (int)(settled >> term->operand & 1), adjacent_run(&input->access), tl_access_period(&input->access));
         print_offset(text, &input->access, node->count);
         tl_text_printf(text, ")");
     }
     tl_text_printf(text, "\n#define TALUS_STORES(X)");
     for (int i = node->op_output_count; i < node->output_count; i++)
-        tl_text_printf(text, " X(%d, out%d, %d)", i - node->op_output_count, i, node->outputs[i].value->dtype);
+        if (!node->outputs[i].is_summed)
+            tl_text_printf(text, " X(%d, out%d, %d)", i - node->op_output_count, i, node->outputs[i].value->dtype);
+    int sums = 0;
+    tl_text_printf(text, "\n#define TALUS_SUMS(X)");
+    for (int i = node->op_output_count; i < node->output_count; i++)
+        if (node->outputs[i].is_summed)
+            tl_text_printf(text, " X(%d, out%d, %d)", i - node->op_output_count, i, sums++);
     /* One spare of each, as an array may not be empty. */
-    tl_text_printf(text, "\nenum { TALUS_LOAD_ROOM = %d, TALUS_STORE_ROOM = %d };\n", loads + 1,
-                   node->output_count - node->op_output_count + 1);
+    tl_text_printf(text, "\nenum { TALUS_LOAD_ROOM = %d, TALUS_STORE_ROOM = %d, TALUS_SUM_ROOM = %d };\n", loads + 1,
+                   node->output_count - node->op_output_count + 1, sums + 1);
 }
 
 static void print_arithmetic(tl_text *text, const tl_node *node, talus_dtype real) {
@@ -130,7 +137,7 @@ talus_status tl_specialise(const tl_site *site, const tl_specialisation *kernel,
         .shared_bytes = kernel->shared_bytes,
         .buffer_count = node->input_count + node->output_count + extras,
         .wide = needs_wide_indices(node),
-        .waits_itself = kernel->waits_itself,
+        .waits_itself = kernel->waits_itself, .group_size = kernel->group_size, .resident = kernel->resident, .repeats = kernel->repeats,
     };
     tl_text_release(&text);
     return task->piece.definitions ? TALUS_OK : tl_out_of_memory();
@@ -152,4 +159,17 @@ int tl_piece_buffers(const tl_task *task, const tl_buffer *operands, tl_buffer s
     next = put(next, operands, node->op_input_count, node->input_count);
     next = put(next, outputs, node->op_output_count, node->output_count);
     return (int)(next - arguments);
+}
+
+talus_status tl_start_tickets(const tl_task *task, tl_device *device, tl_stream *stream, const tl_buffer *operands,
+                              tl_buffer tickets) {
+    if (!task->fill_tickets)
+        return task->ticket_count ? device->backend->zero(stream, tickets) : TALUS_OK;
+    size_t bytes = (size_t)task->ticket_count * sizeof(uint32_t);
+    void *words = calloc(1, bytes);
+    talus_status status = words ? task->fill_tickets(task, device, operands, words) : tl_out_of_memory();
+    if (status == TALUS_OK)
+        status = device->backend->upload(stream, tickets, 0, words, bytes);
+    free(words);
+    return status;
 }

@@ -5,9 +5,11 @@
  *   TALUS_SETTLED                  as in tl_site
  *   TALUS_OWN_PARAMETERS           takes the parentheses off the kernel's list of arguments
  *   TALUS_SPLICED_PARAMETERS, TALUS_SPLICED_ARGUMENTS    the epilogue's buffers, each after a comma
- *   TALUS_LOADS(X)                 X(number, buffer, type, settled, run, offset in terms of i) for each load, where
- *                                  aligned runs of `run` elements are adjacent in memory
+ *   TALUS_LOADS(X)                 X(number, buffer, type, settled, run, period, offset in terms of i) for each load,
+ *                                  where aligned runs of `run` elements are adjacent in memory, and offsets repeat after
+ *                                  `period` elements
  *   TALUS_STORES(X)                X(number, buffer, type) for each store
+ *   TALUS_SUMS(X)                  X(number, buffer, place among the sums) for each summed output
  *   talus_compute                  the arithmetic between the two
  *   talus_epilogue                 all three steps for one element */
 #pragma once
@@ -19,7 +21,9 @@ typedef struct tl_specialisation {
     int64_t groups;
     int shared_bytes;
     const char *constants; /* further source, or NULL */
-    bool waits_itself;     /* as in tl_piece */
+    bool waits_itself;     /* this and the rest are as in tl_piece */
+    int group_size, resident;
+    int64_t repeats;
 } tl_specialisation;
 
 /* Sets the task's piece. The kernel's own arguments are the operation's inputs and direct outputs (one unused buffer
@@ -30,6 +34,10 @@ talus_status tl_specialise(const tl_site *site, const tl_specialisation *kernel,
  * and then its outputs. */
 int tl_piece_buffers(const tl_task *task, const tl_buffer *operands, tl_buffer scratch, tl_buffer tickets,
                      tl_buffer *arguments);
+
+/* Gives a task's tickets, if it has any, their first contents. */
+talus_status tl_start_tickets(const tl_task *task, tl_device *device, tl_stream *stream, const tl_buffer *operands,
+                              tl_buffer tickets);
 
 /* Appends the definitions alone, which tell two nodes of one operation apart. */
 void tl_splice_definitions(const tl_site *site, tl_text *text);

@@ -13,7 +13,15 @@
 static const char cache_kind[] = "choices";
 
 static int variant_count(const tl_site *site, const tl_candidate *candidate) {
-    return candidate->device == site->device->kind ? candidate->count_variants(site) : 0;
+    bool is_asked = candidate->device == site->device->kind && (candidate->takes_sums || !tl_node_sums(site->node));
+    return is_asked ? candidate->count_variants(site) : 0;
+}
+
+bool tl_has_candidate(const tl_site *site) {
+    for (const tl_candidate *const *candidate = site->node->op->candidates; candidate && *candidate; candidate++)
+        if (variant_count(site, *candidate))
+            return true;
+    return false;
 }
 
 static int option_count(const tl_site *site) {

@@ -8,3 +8,6 @@
 /* Prepares the option that `options` calls for, and keeps up `most_options` and `timed` in `facts`. */
 talus_status tl_choose_kernel(const tl_site *site, tl_device *device, const tl_plan_options *options, tl_task *task,
                               tl_plan_facts *facts);
+
+/* Whether any fast kernel supports the site's node. */
+bool tl_has_candidate(const tl_site *site);

@@ -1,7 +1,8 @@
 /* Fusion has one move: two nodes become one, if one is a map and the second reads the first's stores element for
  * element. It is made in two sweeps. The first sinks each map into the one map that reads it, so that work which only
- * the backward pass needs (1 - y * y, say) stays there. The second lifts what is left into the nodes before it. */
-#include "ops/op.h"
+ * the backward pass needs (1 - y * y, say) stays there. The second lifts what is left into the nodes before it.
+ * Last, maps that read the same large tensor are joined, so that it is read once. */
+#include "plan/choose.h"
 #include "plan/merge.h"
 #include "plan/passes.h"
 
@@ -20,6 +21,7 @@ typedef struct fusion {
     int search, pending_count;
     const tl_node **pending;
     tl_draft *draft;
+    tl_site site; /* of the draft */
 } fusion;
 
 static void count_reads(fusion *state, const tl_node *node, int change) {
@@ -76,7 +78,7 @@ static bool waits_indirectly(fusion *state, const tl_node *consumer, const tl_no
 
 /* On success the joined node is at `consumer`. */
 static bool join(fusion *state, tl_node *producer, tl_node *consumer) {
-    if (!tl_merge(producer, consumer, state->readers, state->draft) || waits_indirectly(state, consumer, producer))
+    if (!tl_merge(producer, consumer, state->readers, state->draft) || (tl_node_sums(&state->draft->node) && !tl_has_candidate(&state->site)) || waits_indirectly(state, consumer, producer))
         return false;
     count_reads(state, producer, -1);
     count_reads(state, consumer, -1);
@@ -123,16 +125,37 @@ static bool lift_one(fusion *state, tl_node *node) {
     }
 }
 
-void tl_fuse(tl_graph *graph) {
+static bool is_independent(fusion *state, const tl_node *node, const tl_node *other) {
+    state->visited[node->id] = ++state->search;
+    state->pending_count = 0;
+    return !visit_followers(state, node, other) && !waits_indirectly(state, other, node);
+}
+
+static bool join_one_sibling(fusion *state, tl_node *map) {
+    for (int i = 0; i < map->input_count; i++) {
+        if (!tl_is_large(map->inputs[i].value))
+            continue;
+        for (const use *reader = state->uses[map->inputs[i].value->id]; reader; reader = reader->next) {
+            tl_node *other = state->graph->nodes[holder_of(state, reader->node)->id];
+            if (other != map && other->op == &tl_op_map && other->count == map->count &&
+                is_independent(state, map, other) && is_independent(state, other, map) && join(state, other, map))
+                return true;
+        }
+    }
+    return false;
+}
+
+void tl_fuse(tl_graph *graph, const tl_site *anywhere) {
     fusion state = {.graph = graph,
                     .readers = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof(int)),
                     .uses = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof(use *)),
                     .joined_to = tl_graph_alloc(graph, (size_t)graph->node_count, sizeof(int)),
                     .visited = tl_graph_alloc(graph, (size_t)graph->node_count, sizeof(int)),
                     .pending = tl_graph_alloc(graph, (size_t)graph->node_count, sizeof(tl_node *)),
-                    .draft = tl_graph_alloc(graph, 1, sizeof(tl_draft))};
+                    .draft = tl_graph_alloc(graph, 1, sizeof(tl_draft)), .site = *anywhere};
     if (graph->status != TALUS_OK)
         return;
+    state.site.node = &state.draft->node;
     for (int n = 0; n < graph->node_count; n++) {
         count_reads(&state, graph->nodes[n], +1);
         list_uses(&state, graph->nodes[n]);
@@ -143,6 +166,10 @@ void tl_fuse(tl_graph *graph) {
         }
     for (int n = 0; n < graph->node_count; n++)
         while (graph->status == TALUS_OK && graph->nodes[n] && lift_one(&state, graph->nodes[n])) {
+        }
+    for (int n = 0; n < graph->node_count; n++)
+        while (graph->status == TALUS_OK && graph->nodes[n] && graph->nodes[n]->op == &tl_op_map &&
+               join_one_sibling(&state, graph->nodes[n])) {
         }
     tl_compact(graph);
 }

@@ -19,9 +19,11 @@ typedef struct tl_placed_task {
 /* Consecutive tasks of one stage: one launch on a GPU, and the work between two barriers on the CPU. */
 typedef struct tl_bundle {
     int first, count;
+    bool leads; /* it is the lead piece of task `first` alone */
     int64_t groups;
     int shared_bytes;
     tl_function *function;
+    bool is_shared; /* an earlier bundle holds `function` */
 } tl_bundle;
 
 struct tl_plan {
@@ -30,11 +32,17 @@ struct tl_plan {
     int threads;
     tl_placed_task *tasks; /* in stage order */
     tl_bundle *bundles;
+    int bundle_count;
     tl_place *places; /* by value */
     int allocation_count;
     size_t *allocation_bytes;
     tl_plan_facts facts;
 };
+
+static inline const tl_piece *tl_bundle_piece(const tl_plan *plan, const tl_bundle *bundle, int i) {
+    const tl_task *task = &plan->tasks[bundle->first + i].task;
+    return bundle->leads ? &task->lead : &task->piece;
+}
 
 /* Gives each task's values and scratch memory a place in the workspace. */
 talus_status tl_place_memory(tl_plan *plan);

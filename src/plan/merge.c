@@ -37,8 +37,8 @@ static int add_term(tl_draft *draft, const tl_term *term) {
 /* The term that `node`'s epilogue stores in `value`, or -1. */
 static int stored_term(const tl_node *node, const tl_value *value) {
     for (int i = node->op_output_count; i < node->output_count; i++)
-        if (node->outputs[i].value == value)
-            return node->outputs[i].term;
+        if (node->outputs[i].value == value && !node->outputs[i].is_summed)
+ return node->outputs[i].term;
     return -1;
 }
 
@@ -80,7 +80,7 @@ static bool add_stores(tl_draft *draft, const tl_node *node, const int *places, 
             continue;
         if (draft->node.output_count == TL_MAX_OUTPUTS)
             return false;
-        draft->outputs[draft->node.output_count++] = (tl_output){value, places[node->outputs[i].term]};
+        draft->outputs[draft->node.output_count++] = (tl_output){value, places[node->outputs[i].term], node->outputs[i].is_summed};
     }
     return true;
 }
@@ -101,15 +101,8 @@ static bool overwrites_safely(const tl_node *node) {
     return true;
 }
 
-bool tl_merge(const tl_node *producer, const tl_node *consumer, const int *readers, tl_draft *draft) {
-    if (producer->count != consumer->count)
-        return false;
-    for (int i = 0; i < consumer->input_count; i++) {
-        const tl_value *value = consumer->inputs[i].value;
-        if (value->producer == producer && (!reads_in_step(consumer, i) || stored_term(producer, value) < 0))
-            return false;
-    }
-    const tl_node *host = producer->op == &tl_op_map ? consumer : producer;
+/* The host's operation, with an empty epilogue. */
+static void start_draft(tl_draft *draft, const tl_node *host) {
     draft->node = *host;
     draft->node.inputs = memcpy(draft->inputs, host->inputs, (size_t)host->op_input_count * sizeof(tl_input));
     draft->node.outputs = memcpy(draft->outputs, host->outputs, (size_t)host->op_output_count * sizeof(tl_output));
@@ -117,8 +110,71 @@ bool tl_merge(const tl_node *producer, const tl_node *consumer, const int *reade
     draft->node.input_count = host->op_input_count;
     draft->node.output_count = host->op_output_count;
     draft->node.term_count = 0;
+}
+
+bool tl_merge(const tl_node *producer, const tl_node *consumer, const int *readers, tl_draft *draft) {
+    const tl_value *first_sums = tl_node_sums(producer), *second_sums = tl_node_sums(consumer);
+    if (producer->count != consumer->count ||
+        (first_sums && second_sums && !tl_shape_equal(&first_sums->shape, &second_sums->shape)))
+        return false;
+    for (int i = 0; i < consumer->input_count; i++) {
+        const tl_value *value = consumer->inputs[i].value;
+        if (value->producer == producer && (!reads_in_step(consumer, i) || stored_term(producer, value) < 0))
+            return false;
+    }
+    const tl_node *host = producer->op == &tl_op_map ? consumer : producer;
+    start_draft(draft, host);
     int first[TL_MAX_TERMS] = {0}, second[TL_MAX_TERMS] = {0};
     return add_terms(draft, producer, first, NULL, NULL) && add_terms(draft, consumer, second, producer, first) &&
            add_stores(draft, producer, first, consumer, readers) &&
            add_stores(draft, consumer, second, consumer, readers) && overwrites_safely(&draft->node);
+}
+
+/* Copies the terms of `source` that term `last` needs, and gives its place. */
+static int add_expression(tl_draft *draft, const tl_node *source, int last) {
+    bool needed[TL_MAX_TERMS] = {0};
+    int places[TL_MAX_TERMS] = {0};
+    needed[last] = true;
+    for (int t = last; t >= 0; t--)
+        for (int i = 0; needed[t] && i < tl_code_arity(source->terms[t].code); i++)
+            needed[source->terms[t].arguments[i]] = true;
+    for (int t = 0; t <= last; t++) {
+        tl_term term = source->terms[t];
+        if (!needed[t])
+            continue;
+        if (term.code == TL_RESULT || term.code == TL_RANDOM)
+            return NO_ROOM;
+        for (int i = 0; i < tl_code_arity(term.code); i++)
+            term.arguments[i] = places[term.arguments[i]];
+        if (term.code == TL_LOAD)
+            term.operand = add_input(draft, &source->inputs[term.operand]);
+        if ((places[t] = add_term(draft, &term)) == NO_ROOM)
+            return NO_ROOM;
+    }
+    return places[last];
+}
+
+bool tl_inline_input(const tl_node *node, int input, tl_draft *draft) {
+    const tl_value *value = node->inputs[input].value;
+    const tl_node *source = value->producer;
+    if (!source || !reads_in_step(node, input) || source->count != node->count || stored_term(source, value) < 0)
+        return false;
+    start_draft(draft, node);
+    int places[TL_MAX_TERMS] = {0};
+    for (int t = 0; t < node->term_count; t++) {
+        tl_term term = node->terms[t];
+        bool is_replaced = term.code == TL_LOAD && term.operand == input;
+        for (int i = 0; i < tl_code_arity(term.code); i++)
+            term.arguments[i] = places[term.arguments[i]];
+        if ((term.code == TL_LOAD || term.code == TL_RANDOM) && !is_replaced)
+            term.operand = add_input(draft, &node->inputs[term.operand]);
+        places[t] = is_replaced ? add_expression(draft, source, stored_term(source, value)) : add_term(draft, &term);
+        if (places[t] == NO_ROOM)
+            return false;
+    }
+    for (int i = node->op_output_count; i < node->output_count; i++) {
+        draft->outputs[draft->node.output_count] = node->outputs[i];
+        draft->outputs[draft->node.output_count++].term = places[node->outputs[i].term];
+    }
+    return true;
 }

@@ -15,3 +15,7 @@ typedef struct tl_draft {
  * all nodes that read it: a value that only `consumer` read is no longer stored. False if the two cannot be one kernel.
  */
 bool tl_merge(const tl_node *producer, const tl_node *consumer, const int *readers, tl_draft *draft);
+
+/* Drafts `node` with its load of one input replaced by the expression that stored it. False if that is not made of
+ * loads alone, or does not fit. */
+bool tl_inline_input(const tl_node *node, int input, tl_draft *draft);

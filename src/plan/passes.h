@@ -1,20 +1,33 @@
 /* The passes that rewrite a graph on its way to a plan. A failure is left in the graph's status. */
 #pragma once
 
-#include "ir/graph.h"
+#include "ops/op.h"
 
 /* Drops copies that change nothing, such as a reshape, and all work that no slot's new contents need. */
 void tl_prune(tl_graph *graph);
 
+/* Lets each operation recast its nodes for the device. A large sum down columns becomes a map with a summed output,
+ * which fusion can join to the node that makes its terms, and a small sum of that map's parts. Here and below,
+ * `anywhere` is a site with no node. */
+void tl_recast(tl_graph *graph, const tl_site *anywhere);
+
 /* Joins each map to a neighbouring node's epilogue wherever that keeps the graph acyclic. It leaves the nodes in no
  * particular order: schedule them next. */
-void tl_fuse(tl_graph *graph);
+void tl_fuse(tl_graph *graph, const tl_site *anywhere);
+
+/* Where an epilogue loads a tensor that it could work out from what it loads anyway, has it do so. */
+void tl_recompute(tl_graph *graph);
 
 /* Sorts the nodes into stages, each as early as it can run, and gives each node's stage (the graph owns the list). The
  * nodes of one stage are independent. */
 const int *tl_schedule(tl_graph *graph);
 
 /* For the passes themselves. */
+
+/* Whether a pass over it takes longer than a launch. */
+static inline bool tl_is_large(const tl_value *value) {
+    return value->count >= 1 << 16;
+}
 
 /* The other node that must wait for `node` because it overwrites the slot of input `i`, or NULL. */
 tl_node *tl_overwriter(const tl_node *node, int i);

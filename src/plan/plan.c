@@ -15,8 +15,8 @@ static talus_status check_precision(const tl_plan *plan) {
     return TALUS_OK;
 }
 
-static tl_site site_of(const tl_plan *plan, const tl_node *node, const int *stages) {
-    tl_site site = {node, plan->graph->real, plan->device, plan->threads, &plan->graph->arena, 0};
+static tl_site site_of(tl_site site, const tl_node *node, const int *stages) {
+    site.node = node;
     for (int i = 0; i < node->input_count; i++) {
         const tl_node *producer = node->inputs[i].value->producer;
         site.settled |= (uint32_t)(!producer || stages[producer->id] + 1 < stages[node->id]) << i;
@@ -24,21 +24,35 @@ static tl_site site_of(const tl_plan *plan, const tl_node *node, const int *stag
     return site;
 }
 
+static bool sweeps_the_cache(const tl_node *node) {
+    const int64_t many = 1 << 23;
+    return node->count >= many || (node->input_count > 0 && node->inputs[0].value->count >= many);
+}
+
 static talus_status make(tl_plan *plan, const tl_plan_options *options) {
     tl_graph *graph = plan->graph;
     TL_TRY(graph->status);
     TL_TRY(check_precision(plan));
     graph->origin = NULL;
+    const tl_site anywhere = {.real = graph->real,
+                              .device = plan->device,
+                              .threads = plan->threads,
+                              .arena = &graph->arena,
+                              .exhaustive = options->option > 0};
     tl_prune(graph);
-    if (options->choice != TL_CHOOSE_REFERENCE)
-        tl_fuse(graph);
+    if (options->choice != TL_CHOOSE_REFERENCE) {
+        tl_recast(graph, &anywhere);
+        tl_fuse(graph, &anywhere);
+        tl_recompute(graph);
+    }
     const int *stages = tl_schedule(graph);
     plan->tasks = tl_graph_alloc(graph, (size_t)graph->node_count, sizeof *plan->tasks);
     if (!stages || !plan->tasks)
         return graph->status;
     plan->facts.tasks = graph->node_count;
-    for (int n = 0; n < graph->node_count; n++) {
-        tl_site site = site_of(plan, graph->nodes[n], stages);
+    for (int n = 0, large = 0; n < graph->node_count; n++) {
+        tl_site site = site_of(anywhere, graph->nodes[n], stages);
+        site.backwards = sweeps_the_cache(site.node) && large++ % 2 && !getenv("X_FORWARDS");
         plan->tasks[n].stage = stages[n];
         TL_TRY(tl_choose_kernel(&site, plan->device, options, &plan->tasks[n].task, &plan->facts));
     }
@@ -67,8 +81,8 @@ talus_status tl_plan_create(tl_graph *graph, tl_device *device, const tl_plan_op
 void tl_plan_destroy(tl_plan *plan) {
     if (!plan)
         return;
-    for (int i = 0; i < plan->facts.launches; i++)
-        if (plan->bundles[i].function)
+    for (int i = 0; i < plan->bundle_count; i++)
+        if (plan->bundles[i].function && !plan->bundles[i].is_shared)
             plan->device->backend->unload(plan->device, plan->bundles[i].function);
     tl_graph_destroy(plan->graph);
     free(plan);
@@ -79,8 +93,8 @@ tl_plan_facts tl_plan_get_facts(const tl_plan *plan) {
 }
 
 void tl_plan_describe(const tl_plan *plan, tl_text *text) {
-    for (int b = 0; b < plan->facts.launches; b++)
-        for (int i = 0; i < plan->bundles[b].count; i++) {
+    for (int b = 0; b < plan->bundle_count; b++)
+        for (int i = 0; i < plan->bundles[b].count && !plan->bundles[b].leads; i++) {
             const tl_task *task = &plan->tasks[plan->bundles[b].first + i].task;
             const tl_node *node = task->node;
             tl_text_printf(text, "%3d  %-12s %-22s %3d terms  %s\n", b + 1, node->origin ? node->origin : "-",

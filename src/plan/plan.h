@@ -43,3 +43,14 @@ talus_status tl_runner_create(const tl_plan *plan, tl_stream *stream, const tl_b
 void tl_runner_destroy(tl_runner *runner); /* accepts NULL */
 /* Runs the plan `times` times, with no allocation. On a GPU the work is only queued on the stream. */
 talus_status tl_runner_run(tl_runner *runner, int64_t times);
+
+/* Its text lasts as long as the plan. */
+typedef struct tl_task_profile {
+    const char *origin; /* the layer, or NULL */
+    const char *operation, *kernel;
+    double seconds;           /* tasks that share a launch share its time, by their groups */
+    double bytes, arithmetic; /* the least that it must move and compute */
+} tl_task_profile;
+
+/* Runs the plan once, more slowly, waits for it, and describes each of its tasks in the order that they ran. */
+talus_status tl_runner_profile(tl_runner *runner, tl_task_profile *tasks);

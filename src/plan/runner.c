@@ -1,25 +1,10 @@
 /* The executor. All that a run needs is worked out when its runner is made: on the CPU a run is one parallel region, on
  * CUDA one replay of a graph, and on OpenCL a list of launches. */
+#include "plan/runner.h"
+
 #include "ops/splice.h"
-#include "plan/inside.h"
 
 #include <stdlib.h>
-
-typedef struct bound_task {
-    tl_buffer operands[TL_MAX_OPERANDS], scratch, tickets;
-    void *addresses[TL_MAX_OPERANDS + 1];
-} bound_task;
-
-struct tl_runner {
-    const tl_plan *plan;
-    tl_stream *stream;
-    tl_arena arena;
-    tl_buffer *workspace; /* the allocations */
-    bound_task *tasks;
-    tl_launch *launches;
-    tl_recording *recording;
-    int64_t times; /* of the run in progress */
-};
 
 static tl_buffer buffer_at(const tl_runner *runner, const tl_place *place) {
     if (place->bytes == 0)
@@ -28,7 +13,7 @@ static tl_buffer buffer_at(const tl_runner *runner, const tl_place *place) {
 }
 
 static talus_status bind_task(tl_runner *runner, const tl_placed_task *placed, const tl_buffer *slots,
-                              bound_task *bound) {
+                              tl_bound_task *bound) {
     const tl_node *node = placed->task.node;
     for (int i = 0; i < node->input_count + node->output_count; i++) {
         const tl_value *value =
@@ -44,7 +29,7 @@ static talus_status bind_task(tl_runner *runner, const tl_placed_task *placed, c
     bound->scratch = buffer_at(runner, &placed->scratch);
     bound->tickets = buffer_at(runner, &placed->tickets);
     bound->addresses[node->input_count + node->output_count] = bound->tickets.handle;
-    return bound->tickets.bytes ? runner->plan->device->backend->zero(runner->stream, bound->tickets) : TALUS_OK;
+    return tl_start_tickets(&placed->task, runner->plan->device, runner->stream, bound->operands, bound->tickets);
 }
 
 static talus_status bind_launch(tl_runner *runner, const tl_bundle *bundle, tl_launch *launch) {
@@ -54,12 +39,12 @@ static talus_status bind_launch(tl_runner *runner, const tl_bundle *bundle, tl_l
         return tl_out_of_memory();
     int count = 0;
     for (int t = bundle->first; t < bundle->first + bundle->count; t++) {
-        const bound_task *bound = &runner->tasks[t];
+        const tl_bound_task *bound = &runner->tasks[t];
         count += tl_piece_buffers(&runner->plan->tasks[t].task, bound->operands, bound->scratch, bound->tickets,
                                   arguments + count);
     }
     *launch =
-        (tl_launch){bundle->function, bundle->groups, TL_GROUP_SIZE, bundle->shared_bytes, count, arguments, true};
+        (tl_launch){bundle->function, bundle->groups, tl_piece_group_size(tl_bundle_piece(runner->plan, bundle, 0)), bundle->shared_bytes, count, arguments, true};
     return TALUS_OK;
 }
 
@@ -67,7 +52,7 @@ static talus_status bind(tl_runner *runner, const tl_buffer *slots) {
     const tl_plan *plan = runner->plan;
     const tl_backend *backend = plan->device->backend;
     runner->workspace = tl_arena_alloc(&runner->arena, (size_t)plan->allocation_count, sizeof(tl_buffer));
-    runner->tasks = tl_arena_alloc(&runner->arena, (size_t)plan->facts.tasks, sizeof(bound_task));
+    runner->tasks = tl_arena_alloc(&runner->arena, (size_t)plan->facts.tasks, sizeof(tl_bound_task));
     runner->launches = tl_arena_alloc(&runner->arena, (size_t)plan->facts.launches, sizeof(tl_launch));
     if (!runner->workspace || !runner->tasks || !runner->launches)
         return tl_out_of_memory();
@@ -77,8 +62,12 @@ static talus_status bind(tl_runner *runner, const tl_buffer *slots) {
         TL_TRY(bind_task(runner, &plan->tasks[t], slots, &runner->tasks[t]));
     if (plan->device->kind == TL_CPU)
         return TALUS_OK;
-    for (int b = 0; b < plan->facts.launches; b++)
-        TL_TRY(bind_launch(runner, &plan->bundles[b], &runner->launches[b]));
+    tl_launch *launch = runner->launches;
+    for (const tl_bundle *bundle = plan->bundles; bundle < plan->bundles + plan->bundle_count; bundle++) {
+        TL_TRY(bind_launch(runner, bundle, launch++));
+        for (int64_t i = 1; i < tl_bundle_piece(plan, bundle, 0)->repeats; i++, launch++)
+            *launch = launch[-1];
+    }
     if (backend->record && plan->facts.launches)
         return backend->record(runner->stream, runner->launches, plan->facts.launches, &runner->recording);
     return TALUS_OK;
@@ -116,7 +105,7 @@ static void run_on_team(const tl_team *team, void *context) {
     const tl_runner *runner = context;
     const tl_plan *plan = runner->plan;
     for (int64_t run = 0; run < runner->times; run++)
-        for (const tl_bundle *bundle = plan->bundles; bundle < plan->bundles + plan->facts.launches; bundle++) {
+        for (const tl_bundle *bundle = plan->bundles; bundle < plan->bundles + plan->bundle_count; bundle++) {
             for (int t = bundle->first; t < bundle->first + bundle->count; t++) {
                 const tl_task *task = &plan->tasks[t].task;
                 task->run(task, team, runner->tasks[t].addresses, runner->tasks[t].scratch.handle);

@@ -12,8 +12,8 @@
 
 enum { RUNS_TOGETHER = 32, TRIALS = 4, PATTERN_ELEMENTS = 1 << 16 };
 
-/* A run this long is timed alone. */
-static const double long_run = 2e-4;
+/* Runs are timed together until they take this long. */
+static const double long_trial = 2e-3;
 
 typedef struct bench {
     const tl_site *site;
@@ -59,8 +59,7 @@ static talus_status set_up(bench *rig, const tl_task *tasks, int count) {
         tickets = tl_max(tickets, tasks[i].ticket_count);
     }
     TL_TRY(backend->allocate(rig->device, (size_t)scratch_bytes, &rig->scratch));
-    TL_TRY(backend->allocate(rig->device, (size_t)tickets * sizeof(uint32_t), &rig->tickets));
-    return backend->zero(rig->stream, rig->tickets);
+    return backend->allocate(rig->device, (size_t)tickets * sizeof(uint32_t), &rig->tickets);
 }
 
 static void run_on_team(const tl_team *team, void *context) {
@@ -75,70 +74,84 @@ static void run_on_team(const tl_team *team, void *context) {
     }
 }
 
-static talus_status run_all(bench *rig, const tl_launch *launch, tl_recording *recording) {
+static talus_status run_all(bench *rig, const tl_launch *launches, int count, tl_recording *recording) {
     const tl_backend *backend = rig->device->backend;
     if (rig->device->kind == TL_CPU)
         tl_team_run(rig->site->threads, run_on_team, rig);
     else if (recording)
         TL_TRY(backend->replay(rig->stream, recording));
     else
-        for (int run = 0; run < rig->runs; run++)
-            TL_TRY(backend->launch(rig->stream, launch));
+        for (int i = 0; i < count; i++)
+            TL_TRY(backend->launch(rig->stream, &launches[i]));
     return backend->wait(rig->stream);
 }
 
-static talus_status time_runs(bench *rig, tl_function *function, int runs, double *seconds) {
+/* A task's programs are its lead's, which may be empty, and then its own. */
+enum { PROGRAMS_EACH = 2 };
+
+static const tl_piece *piece_of(const tl_task *task, int which) {
+    return which ? &task->piece : &task->lead;
+}
+
+static talus_status time_runs(bench *rig, const tl_program *programs, int runs, double *seconds) {
     const tl_backend *backend = rig->device->backend;
-    const tl_piece *piece = &rig->task->piece;
     tl_buffer arguments[TL_MAX_OPERANDS + 2];
-    tl_launch launches[RUNS_TOGETHER];
-    int count = tl_piece_buffers(rig->task, rig->operands, rig->scratch, rig->tickets, arguments);
-    for (int i = 0; i < runs; i++)
-        launches[i] = (tl_launch){function, piece->groups, TL_GROUP_SIZE, piece->shared_bytes, count, arguments, true};
+    int buffers = tl_piece_buffers(rig->task, rig->operands, rig->scratch, rig->tickets, arguments), count = 0;
+    tl_launch *launches = calloc((size_t)(runs * (rig->task->piece.repeats + PROGRAMS_EACH)), sizeof *launches);
+    if (!launches)
+        return tl_out_of_memory();
+    for (int i = 0; i < runs * PROGRAMS_EACH; i++) {
+        const tl_piece *piece = piece_of(rig->task, i % PROGRAMS_EACH);
+        for (int64_t repeat = 0; piece->path && repeat < tl_max(piece->repeats, 1); repeat++)
+            launches[count++] = (tl_launch){programs[i % PROGRAMS_EACH].function, piece->groups,
+                                            tl_piece_group_size(piece), piece->shared_bytes, buffers, arguments, true};
+    }
     rig->runs = runs;
     tl_recording *recording = NULL;
-    talus_status status = backend->record ? backend->record(rig->stream, launches, runs, &recording) : TALUS_OK;
+    talus_status status = backend->record ? backend->record(rig->stream, launches, count, &recording) : TALUS_OK;
     *seconds = INFINITY;
     for (int trial = 0; trial < TRIALS && status == TALUS_OK; trial++) {
         double start = tl_seconds();
-        status = run_all(rig, launches, recording);
+        status = run_all(rig, launches, count, recording);
         *seconds = fmin(*seconds, (tl_seconds() - start) / runs);
     }
     if (recording)
         backend->release_recording(rig->device, recording);
+    free(launches);
     return status;
 }
 
 static talus_status time_all(bench *rig, const tl_task *tasks, tl_program *programs, int count, double *seconds) {
     TL_TRY(set_up(rig, tasks, count));
     if (rig->device->kind != TL_CPU) {
-        for (int i = 0; i < count; i++) {
-            const tl_piece *piece = &tasks[i].piece;
+        for (int i = 0; i < count * PROGRAMS_EACH; i++) {
+            const tl_piece *piece = piece_of(&tasks[i / PROGRAMS_EACH], i % PROGRAMS_EACH);
             programs[i].shared_bytes = piece->shared_bytes;
-            TL_TRY(tl_assemble(rig->device, rig->site->real, &piece, 1, &programs[i].source));
+            if (piece->path)
+                TL_TRY(tl_assemble(rig->device, rig->site->real, &piece, 1, &programs[i].source));
         }
-        TL_TRY(tl_compile(rig->device, programs, count));
+        TL_TRY(tl_compile(rig->device, programs, count * PROGRAMS_EACH));
     }
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++, programs += PROGRAMS_EACH) {
         rig->task = &tasks[i];
-        TL_TRY(time_runs(rig, programs[i].function, 1, &seconds[i]));
-        if (seconds[i] < long_run)
-            TL_TRY(time_runs(rig, programs[i].function, RUNS_TOGETHER, &seconds[i]));
+        TL_TRY(tl_start_tickets(rig->task, rig->device, rig->stream, rig->operands, rig->tickets));
+        TL_TRY(time_runs(rig, programs, 1, &seconds[i]));
+        int runs = (int)fmin(RUNS_TOGETHER, long_trial / seconds[i]);
+        if (runs > 1)
+            TL_TRY(time_runs(rig, programs, runs, &seconds[i]));
     }
     return TALUS_OK;
 }
 
 talus_status tl_time_tasks(const tl_site *site, tl_device *device, const tl_task *tasks, int count, double *seconds) {
     const tl_backend *backend = device->backend;
-    tl_program *programs = calloc((size_t)count, sizeof *programs);
+    tl_program *programs = calloc((size_t)count * PROGRAMS_EACH, sizeof *programs);
     if (!programs)
         return tl_out_of_memory();
     bench rig = {.site = site, .device = device};
     talus_status status = time_all(&rig, tasks, programs, count, seconds);
     backend->close_stream(rig.stream);
-    for (int i = 0; i < count; i++) {
-        if (programs[i].function)
-            backend->unload(device, programs[i].function);
+    for (int i = 0; i < count * PROGRAMS_EACH; i++) { if (programs[i].function && !programs[i].is_shared) backend->unload(device, programs[i].function);
         tl_text_release(&programs[i].source);
     }
     for (int i = 0; i < TL_MAX_OPERANDS; i++)

@@ -34,6 +34,10 @@ static void declarations_match_the_header(void **state UNUSED) {
     assert_int_equal(TL_CU_CAPTURE_MODE_THREAD_LOCAL, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
     assert_int_equal(TL_CU_PROGRAMMATIC_STREAM_SERIALIZATION, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
 
+    assert_int_equal(TL_CU_TENSOR_MAP_DATA_TYPE_UINT16, CU_TENSOR_MAP_DATA_TYPE_UINT16);
+    assert_int_equal(TL_CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_SWIZZLE_128B);
+    assert_int_equal(TL_CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+
     assert_int_equal(sizeof(tl_cu_launch_attribute), sizeof(CUlaunchAttribute));
     SAME_FIELD(tl_cu_launch_attribute, value, CUlaunchAttribute, value.programmaticStreamSerializationAllowed);
     assert_int_equal(sizeof(tl_cu_launch_config), sizeof(CUlaunchConfig));

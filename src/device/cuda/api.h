@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef unsigned tl_cu_result;
 typedef unsigned long long tl_cu_address;
@@ -31,6 +32,10 @@ enum {
     TL_CU_EVENT_DISABLE_TIMING = 2,
     TL_CU_CAPTURE_MODE_THREAD_LOCAL = 1,
     TL_CU_PROGRAMMATIC_STREAM_SERIALIZATION = 6,
+
+    TL_CU_TENSOR_MAP_DATA_TYPE_UINT16 = 1,
+    TL_CU_TENSOR_MAP_SWIZZLE_128B = 3,
+    TL_CU_TENSOR_MAP_L2_PROMOTION_L2_128B = 2,
 };
 
 typedef struct tl_cu_launch_attribute {
@@ -97,6 +102,12 @@ typedef struct tl_cu_api {
     TL_CU_NEWER_FUNCTIONS(TL_CU_MEMBER)
     /* What cuGraphInstantiateWithFlags replaced. */
     TL_CU_MEMBER(cuGraphInstantiate_v2, tl_cu_executable *, tl_cu_graph, tl_cu_node *, char *, size_t)
+    /* Each of these may be NULL too. cuda.h redirects the first, and gives the others types of its own. */
+    TL_CU_MEMBER(cuEventElapsedTime, float *, tl_cu_event, tl_cu_event)
+    TL_CU_MEMBER(cuTensorMapEncodeTiled, void *, unsigned, unsigned, void *, const uint64_t *, const uint64_t *,
+                 const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned)
+    TL_CU_MEMBER(cuTensorMapEncodeIm2col, void *, unsigned, unsigned, void *, const uint64_t *, const uint64_t *,
+                 const int *, const int *, uint32_t, uint32_t, const uint32_t *, unsigned, unsigned, unsigned, unsigned)
 #undef TL_CU_MEMBER
     int version;
 } tl_cu_api;

@@ -54,3 +54,4 @@ talus_status tl_cuda_launch(tl_stream *stream, const tl_launch *launch);
 talus_status tl_cuda_record(tl_stream *stream, const tl_launch *launches, int count, tl_recording **recording);
 talus_status tl_cuda_replay(tl_stream *stream, tl_recording *recording);
 void tl_cuda_release_recording(tl_device *device, tl_recording *recording);
+talus_status tl_cuda_time(tl_stream *stream, const tl_launch *launches, int count, double *seconds);

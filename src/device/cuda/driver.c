@@ -85,7 +85,9 @@ static const char *bind_functions(void *library, tl_cu_api *api) {
     const struct {
         const char *name;
         void *slot;
-    } required[] = {TL_CU_FUNCTIONS(ROW)}, optional[] = {TL_CU_NEWER_FUNCTIONS(ROW) ROW(cuGraphInstantiate_v2, )};
+    } required[] = {TL_CU_FUNCTIONS(ROW)},
+      optional[] = {TL_CU_NEWER_FUNCTIONS(ROW) ROW(cuGraphInstantiate_v2, ) ROW(cuEventElapsedTime, )
+                        ROW(cuTensorMapEncodeTiled, ) ROW(cuTensorMapEncodeIm2col, )};
 #undef ROW
     const char *missing = NULL;
     for (int i = 0; i < TL_LENGTH(required); i++)

@@ -136,3 +136,37 @@ void tl_cuda_release_recording(tl_device *device, tl_recording *recording) {
         tl_cuda_leave_quietly(cuda);
     }
 }
+
+static tl_cu_result time_between(const tl_stream *stream, const tl_launch *launches, int count, tl_cu_event *events,
+                                 double *seconds) {
+    const tl_cu_api *api = &stream->cuda->api;
+    tl_cu_result result = 0;
+    for (int i = 0; i <= count && result == 0; i++)
+        result = api->cuEventCreate(&events[i], 0);
+    for (int i = 0; i <= count && result == 0; i++)
+        if ((result = api->cuEventRecord(events[i], stream->handle)) == 0 && i < count)
+            result = enqueue(stream, &launches[i], false);
+    result = result ? result : api->cuEventSynchronize(events[count]);
+    for (int i = 0; i < count && result == 0; i++) {
+        float milliseconds = 0;
+        result = api->cuEventElapsedTime(&milliseconds, events[i], events[i + 1]);
+        seconds[i] = milliseconds / 1e3;
+    }
+    return result;
+}
+
+talus_status tl_cuda_time(tl_stream *stream, const tl_launch *launches, int count, double *seconds) {
+    const tl_cuda *cuda = stream->cuda;
+    if (!cuda->api.cuEventElapsedTime)
+        return tl_fail(TALUS_NO_DEVICE, "%s: the driver cannot time kernels; reinstall it", cuda->gpu.device.name);
+    tl_cu_event *events = calloc((size_t)count + 1, sizeof(tl_cu_event));
+    talus_status status = events ? tl_cuda_enter(cuda) : tl_out_of_memory();
+    if (status == TALUS_OK) {
+        tl_cu_result result = time_between(stream, launches, count, events, seconds);
+        for (int i = 0; i <= count && events[i]; i++)
+            (void)cuda->api.cuEventDestroy_v2(events[i]);
+        status = tl_cuda_leave(cuda, result, "timing kernels");
+    }
+    free(events);
+    return status;
+}

@@ -108,6 +108,7 @@ talus_status tl_nvrtc_choose_target(const tl_nvrtc *nvrtc, tl_description *card)
                    hopper_only ? "a" : "");
     card->nvrtc_version = nvrtc->version;
     card->device.cuda_arch = arch;
+    card->device.has_warpgroups = hopper_only;
     (void)snprintf(card->device.compiler, sizeof card->device.compiler,
                    "NVRTC %s -arch=%s " LANGUAGE " " DEVICE_BY_DEFAULT, tl_cuda_version_label(nvrtc->version).text,
                    card->target);

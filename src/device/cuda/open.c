@@ -76,6 +76,25 @@ static talus_status compile(tl_device *device, const char *source, tl_text *bina
     return status == TALUS_OK ? tl_nvrtc_compile(&cuda->nvrtc, cuda->card.target, source, binary) : status;
 }
 
+static talus_status map_tensor(tl_device *device, const tl_tensor_box *box, void *map) {
+    const tl_cuda *cuda = (tl_cuda *)device;
+    const tl_cu_api *api = &cuda->api;
+    if (!api->cuTensorMapEncodeTiled || !api->cuTensorMapEncodeIm2col)
+        return tl_fail(TALUS_NO_DEVICE, "%s: the driver lacks tensor maps; update it to CUDA 12", device->name);
+    TL_TRY(tl_cuda_enter(cuda));
+    _Alignas(64) char made[TL_TENSOR_MAP_BYTES] = {0};
+    unsigned type = TL_CU_TENSOR_MAP_DATA_TYPE_UINT16, rank = (unsigned)box->rank;
+    unsigned swizzle = TL_CU_TENSOR_MAP_SWIZZLE_128B, fetch = TL_CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+    tl_cu_result result =
+        box->positions
+            ? api->cuTensorMapEncodeIm2col(made, type, rank, box->address, box->extents, box->stride_bytes, box->lower,
+                                           box->upper, box->box[0], box->positions, box->steps, 0, swizzle, fetch, 0)
+            : api->cuTensorMapEncodeTiled(made, type, rank, box->address, box->extents, box->stride_bytes, box->box,
+                                          box->steps, 0, swizzle, fetch, 0);
+    memcpy(map, made, sizeof made);
+    return tl_cuda_leave(cuda, result, "describing a tensor");
+}
+
 static const tl_backend backend = {
     .allocate = allocate,
     .release = release,
@@ -93,6 +112,8 @@ static const tl_backend backend = {
     .record = tl_cuda_record,
     .replay = tl_cuda_replay,
     .release_recording = tl_cuda_release_recording,
+.time = tl_cuda_time,
+.map_tensor = map_tensor,
 };
 
 static talus_status keep(const tl_cuda *opened, tl_gpu **gpu) {

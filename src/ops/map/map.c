@@ -3,11 +3,17 @@
 
 #include "core/dtype.h"
 #include "core/numbers.h"
+#include "ops/cpu/candidates.h"
+#include "ops/cuda/candidates.h"
 #include "ops/map/params.h"
 #include "ops/ops.h"
 
-const tl_op tl_op_map = {
-    .name = "map", .params_size = sizeof(tl_map_params), .kernel_path = "ops/map/map.cl", .gradient = tl_map_gradient};
+static const tl_candidate *const candidates[] = {&tl_map_sums_cpu, &tl_map_cuda, NULL};
+const tl_op tl_op_map = {.name = "map",
+                         .params_size = sizeof(tl_map_params),
+                         .kernel_path = "ops/map/map.cl",
+                         .gradient = tl_map_gradient,
+                         .candidates = candidates};
 
 typedef struct step {
     tl_input inputs[3];

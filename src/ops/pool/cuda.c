@@ -1,32 +1,27 @@
 #include "ops/cuda/candidates.h"
+#include "ops/cuda/walk.h"
 #include "ops/pool/params.h"
-#include "ops/splice.h"
-
-#include <inttypes.h>
 
 static int count_variants(const tl_site *site) {
-    const tl_geometry *g = &((const tl_pool_params *)site->node->params)->geometry;
+    const tl_pool_params *p = site->node->params;
     bool plain = true;
     for (int axis = 0; axis < 3; axis++)
-        plain &= g->dilation[axis] == 1;
-    return plain;
+        plain &= p->geometry.dilation[axis] == 1;
+    return plain && tl_walk_suits(site->node, p->channels);
 }
 
 static talus_status prepare(const tl_site *site, bool is_max, bool is_gradient, tl_task *task) {
     const tl_pool_params *p = site->node->params;
-    int run = (int)tl_min(tl_widest_run(p->channels, (talus_dtype)p->type), 8), turns = 1;
-    int64_t groups = tl_ceil_div(site->node->count / run, TL_GROUP_SIZE);
-    /* More for each thread, once there are groups enough to fill the card. */
-    while (turns < 4 && run * turns < 16 && groups > 2 * (int64_t)turns * site->device->processors)
-        turns *= 2;
-    const char *constants = tl_arena_format(site->arena,
-                                            "constexpr talus_index COUNT = %" PRId64 ";\n"
-                                            "constexpr int V = %d, TURNS = %d, GRADIENT = %d;\n#define TL_MAX %d\n",
-                                            site->node->count, run, turns, is_gradient, is_max);
+    int64_t taps = 1;
+    for (int axis = 0; axis < 3; axis++)
+        taps *= tl_ceil_div(p->geometry.window[axis], is_gradient ? p->geometry.stride[axis] : 1);
+    int run = tl_widest_run(p->channels, (talus_dtype)p->type);
+    const char *constants =
+        tl_arena_format(site->arena, "constexpr int GRADIENT = %d;\n#define TL_MAX %d\n", is_gradient, is_max);
     if (!constants)
         return tl_out_of_memory();
-    return tl_specialise(
-        site, &(tl_specialisation){"ops/pool/pool.cu", tl_ceil_div(groups, turns), 0, constants, false}, task);
+    int loads = (int)tl_min(tl_ceil_div(taps * run, 8) * (1 + (is_gradient && is_max)), 64);
+    return tl_prepare_walk(site, &(tl_walk_kernel){"ops/pool/pool.cu", constants, p->channels, run, loads}, task);
 }
 
 static talus_status prepare_forward(const tl_site *site, int variant, tl_task *task) {
@@ -39,5 +34,5 @@ static talus_status prepare_gradient(const tl_site *site, int variant, tl_task *
     return prepare(site, site->node->op_input_count == 2, true, task);
 }
 
-const tl_candidate tl_pool_cuda = {"vectors", TL_CUDA, count_variants, prepare_forward};
-const tl_candidate tl_pool_gradient_cuda = {"vectors", TL_CUDA, count_variants, prepare_gradient};
+const tl_candidate tl_pool_cuda = {"vectors", TL_CUDA, count_variants, prepare_forward, .takes_sums = true};
+const tl_candidate tl_pool_gradient_cuda = {"vectors", TL_CUDA, count_variants, prepare_gradient, .takes_sums = true};

@@ -1,19 +1,19 @@
-/* Pooling and its gradient on CUDA. A thread makes TURNS runs of V channels, and starts all their loads before it
- * stores any. */
-#include "ops/cuda/epilogue.cuh"
+/* Pooling and its gradient on CUDA. */
+#include "ops/cuda/walk.cuh"
 #include "ops/pool/divisor.kernel.h"
 
 TALUS_SIZES(tl_pool_params);
 
 constexpr talus_index TAPS = p.geometry.window[0] * p.geometry.window[1] * p.geometry.window[2];
 constexpr int UNROLLED = TAPS <= 9 ? 9 : 4;
+typedef tl_packed<p.tap_type, V> Winners;
 
 /* A place in the padding reads element 0 and ignores it, since a branch would keep the loads apart. */
 TL_INLINE talus_index element_at(talus_index position, talus_index channel) {
     return position < 0 ? 0 : position * p.channels + channel;
 }
 
-TL_INLINE void pool(const void *x, talus_index output, talus_index channel, real (&results)[V], real (&winners)[V]) {
+TL_INLINE void pool(const void *x, talus_index output, talus_index channel, real (&results)[V], Winners &winners) {
     bool started = false;
 #pragma unroll UNROLLED
     for (int tap = 0; tap < TAPS; tap++) {
@@ -26,7 +26,7 @@ TL_INLINE void pool(const void *x, talus_index output, talus_index channel, real
                 results[v] += run[v];
             if (TL_MAX && position >= 0 && (!started || (results[v] == results[v] && !(run[v] <= results[v])))) {
                 results[v] = run[v];
-                winners[v] = tap;
+                winners.words.at[v] = tap;
             }
         }
         started |= position >= 0;
@@ -67,14 +67,15 @@ TL_INLINE void unpool(const void *dy, const void *taps, talus_index input, talus
     for (int nth = 0; nth < REACHING; nth++) {
         const talus_index tap = reaching_tap(p.geometry, input, nth);
         const talus_index position = tap < 0 ? -1 : tl_output_at(p.geometry, input, tap);
-        real run[V], winners[V];
+        real run[V];
+        Winners winners;
         tl_read_run<p.type>(dy, element_at(position, channel), run);
         if (TL_MAX)
-            tl_read_run<p.tap_type>(taps, element_at(position, channel), winners);
+            winners.load(taps, element_at(position, channel));
         const real divisor = TL_MAX ? 1 : tl_pool_divisor(p, max(position, (talus_index)0));
 #pragma unroll
         for (int v = 0; v < V; v++)
-            if (position >= 0 && (!TL_MAX || winners[v] == tap))
+            if (position >= 0 && (!TL_MAX || winners.words.at[v] == tap))
                 results[v] += run[v] / divisor;
     }
 }
@@ -85,25 +86,17 @@ TALUS_KERNEL(pool, (TALUS_IN(void, x), TALUS_OUT(void, taps))) {
 TALUS_KERNEL(pool, (TALUS_IN(void, x))) {
     void *const taps = nullptr;
 #endif
-    Epilogue<V> epilogues[TURNS];
-    real results[TURNS][V] = {}, winners[TURNS][V] = {};
-    const talus_index first = (talus_group() * TURNS * TALUS_GROUP_SIZE + threadIdx.x) * V;
-#pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) {
-        const talus_index i = min(first + turn * TALUS_GROUP_SIZE * V, COUNT - V);
-        epilogues[turn].fetch(i TALUS_SPLICED_ARGUMENTS);
+    Winners winners[TURNS];
+    const auto make = [&](talus_index position, talus_index channel, int turn, real(&results)[V]) {
+        winners[turn] = {};
         if (GRADIENT)
-            unpool(x, taps, tl_quotient(i, p.channels), tl_remainder(i, p.channels), results[turn]);
+            unpool(x, taps, position, channel, results);
         else
-            pool(x, tl_quotient(i, p.channels), tl_remainder(i, p.channels), results[turn], winners[turn]);
-    }
-#pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) {
-        const talus_index i = first + turn * TALUS_GROUP_SIZE * V;
-        if (i >= COUNT)
-            break;
+            pool(x, position, channel, results, winners[turn]);
+    };
+    const auto made = [&](talus_index i, int turn) {
         if (TL_MAX && !GRADIENT)
-            tl_write_run<p.tap_type>(taps, i, winners[turn]);
-        epilogues[turn].finish(i, results[turn] TALUS_SPLICED_ARGUMENTS);
-    }
+            *(Winners::Words *)((Winners::T *)taps + i) = winners[turn].words;
+    };
+    walk(talus_group(), make, made TALUS_SPLICED_ARGUMENTS);
 }

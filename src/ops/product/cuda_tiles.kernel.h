@@ -211,12 +211,3 @@ struct tl_plain_warp {
                 corner[place<A, ROWS, 8>(lane / 4, i) * pitch + place<B, COLUMNS, 4>(lane % 4, j)] = sums[i][j];
     }
 };
-
-template <bool CONDITION, typename IfTrue, typename IfFalse>
-struct tl_either {
-    typedef IfTrue type;
-};
-template <typename IfTrue, typename IfFalse>
-struct tl_either<false, IfTrue, IfFalse> {
-    typedef IfFalse type;
-};

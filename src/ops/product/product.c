@@ -5,6 +5,8 @@
 #include "ops/cuda/candidates.h"
 #include "ops/product/opencl.h"
 #include "ops/product/params.h"
+#include "ops/product/widen.h"
+#include "ops/window.kernel.h"
 
 static const tl_op product;
 
@@ -38,11 +40,19 @@ static void gradient(tl_graph *graph, const tl_node *node, tl_value *const *of_o
     }
 }
 
-static const tl_candidate *const candidates[] = {&tl_product_cpu, &tl_product_cuda, &tl_product_opencl, NULL};
+static double arithmetic(const tl_node *node) {
+    const tl_product_params *p = node->params;
+    return 2 * (double)(tl_output_positions(p->geometry) * p->groups * p->filters) *
+           (double)(tl_tap_count(p->geometry) * p->channels);
+}
+
+static const tl_candidate *const candidates[] = {&tl_product_cpu, &tl_product_hopper, &tl_product_cuda,
+                                                 &tl_product_opencl, NULL};
 
 TL_DECLARE_KERNEL(product);
 static const tl_op product = {TL_REFERENCE(product, "ops/product/product.kernel.c", tl_product_params),
-                              .gradient = gradient, .candidates = candidates};
+                              .gradient = gradient, .candidates = candidates, .recast = tl_widen_product,
+                              .arithmetic = arithmetic};
 
 static tl_value *refuse_weights(tl_graph *graph, const tl_value *x, const tl_value *weights) {
     return tl_graph_fail(graph, TALUS_BAD_INPUT, "weights of shape %s do not fit an input of shape %s",

@@ -1,3 +1,5 @@
+#include "ops/sum/sum.h"
+
 #include "core/numbers.h"
 #include "ops/build.h"
 #include "ops/cpu/candidates.h"
@@ -14,7 +16,7 @@ static void gradient(tl_graph *graph, const tl_node *node, tl_value *const *of_o
 static const tl_candidate *const candidates[] = {&tl_sum_cpu, &tl_sum_cuda, NULL};
 
 TL_DECLARE_KERNEL(sum);
-static const tl_op sum = {TL_REFERENCE(sum, "ops/sum/sum.kernel.c", tl_sum_params), .gradient = gradient,
+const tl_op tl_op_sum = {TL_REFERENCE(sum, "ops/sum/sum.kernel.c", tl_sum_params), .gradient = gradient,
                           .candidates = candidates};
 
 tl_value *tl_sum(tl_graph *graph, tl_value *x, int first, int last) {
@@ -31,6 +33,6 @@ tl_value *tl_sum(tl_graph *graph, tl_value *x, int first, int last) {
             shape.dims[shape.rank++] = x->shape.dims[axis];
     }
     params.lanes = tl_lanes_for(params.inner, 32);
-    return tl_apply(graph, &(tl_application){&sum, &params, params.outer * tl_ceil_div(params.inner, params.lanes),
+    return tl_apply(graph, &(tl_application){&tl_op_sum, &params, params.outer * tl_ceil_div(params.inner, params.lanes),
                                              .inputs = {x}, .result = tl_graph_value(graph, graph->real, shape)});
 }

@@ -1,0 +1,94 @@
+#include "ops/cuda/candidates.h"
+#include "ops/cuda/walk.h"
+#include "ops/product/hopper/tiling.h"
+#include "ops/splice.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { WARPGROUP = 128, REGISTER_FILE = 64 << 10, MOST_REGISTERS = 232, LOADER_REGISTERS = 32 };
+
+/* In operations. Below it the other kernel wins, by sharing launches and by starting sooner. */
+static const double worth_a_launch = 5e8;
+
+static int rank(const tl_site *site, tl_hopper_problem *problem, tl_hopper_tiling *tilings) {
+    const tl_node *node = site->node;
+    if ((node->op->arithmetic(node) < worth_a_launch && !site->exhaustive) || !tl_hopper_describe(site, problem))
+        return 0;
+    return tl_rank_hopper_tilings(site, problem, tilings);
+}
+
+static int count_variants(const tl_site *site) {
+    tl_hopper_problem problem;
+    tl_hopper_tiling tilings[TL_HOPPER_TILINGS];
+    return rank(site, &problem, tilings);
+}
+
+static talus_status fill_maps(const tl_task *task, tl_device *device, const tl_buffer *operands, void *words) {
+    for (size_t i = 0; i < 2; i++) {
+        tl_tensor_box box = ((const tl_tensor_box *)task->state)[i];
+        box.address = operands[i].handle;
+        TL_TRY(device->backend->map_tensor(device, &box, (char *)words + i * TL_TENSOR_MAP_BYTES));
+    }
+    return TALUS_OK;
+}
+
+static const char *constants_of(const tl_site *site, const tl_hopper_problem *problem, const tl_hopper_tiling *t) {
+    static const char *const transposed[] = {
+        [TL_PRODUCT_FORWARD] = "0, 0", [TL_PRODUCT_DATA] = "0, 1", [TL_PRODUCT_WEIGHTS] = "1, 1"};
+    const tl_value *sums = tl_node_sums(site->node);
+    /* A thread starts with an even share of the registers, in eights. */
+    int consumers = t->warpgroups_m * t->warpgroups_n;
+    int registers = REGISTER_FILE / (t->resident * (consumers + 1) * WARPGROUP) / 8 * 8 * (consumers + 1);
+    int each = (int)tl_min((registers - LOADER_REGISTERS) / consumers / 8 * 8, MOST_REGISTERS);
+    const int *walked = problem->walked, *lower = problem->lower;
+    return tl_arena_format(
+        site->arena,
+        "constexpr talus_index M = %" PRId64 ", N = %" PRId64 ", POSITIONS = %" PRId64 ", COUNT = %" PRId64
+        ", GROUPS = %" PRId64 ", PARTS = %" PRId64 ", PHASES = %" PRId64 ";\n"
+        "constexpr int WARPGROUPS_M = %d, WARPGROUPS_N = %d, BLOCKS_M = %d, STAGES = %d, SPLITS = %d, MAP_RANK = %d,\n"
+        "    CONSUMER_REGISTERS = %d, LOADER_REGISTERS = %d, BACKWARDS = %d, PREFETCH = %d;\n"
+        "#define TL_WIDTH %d\n#define TL_TYPE \"%s\"\n#define TL_TRANSPOSED \"%s\"\n"
+        "#define TL_WALKED {%d, %d, %d}\n#define TL_LOWER {%d, %d, %d}\n",
+        problem->m, problem->n, problem->positions, site->node->count, t->groups, sums ? sums->shape.dims[0] : 0,
+        problem->phases, t->warpgroups_m, t->warpgroups_n, t->blocks_m, t->stages, t->splits, problem->map_rank, each,
+        registers - consumers * each, site->backwards, !getenv("X_NOPREFETCH"), t->width,
+        tl_dtype_name((talus_dtype)problem->params->type), transposed[problem->params->form], walked[0], walked[1],
+        walked[2], lower[0], lower[1], lower[2]);
+}
+
+static talus_status add_parts(const tl_site *site, const tl_hopper_problem *problem, int splits, tl_task *task) {
+    int64_t count = site->node->count, threads = (int64_t)site->device->processors * TL_GROUP_SIZE;
+    tl_walk_kernel parts = {"ops/product/hopper/parts.cu",
+                            tl_arena_format(site->arena, "constexpr int SPLITS = %d;\n", splits),
+                            tl_node_sums(site->node) ? problem->row : 0, count >= 4 * threads ? 4 : 1, splits};
+    task->lead = task->piece;
+    task->scratch_bytes = (size_t)(splits * count) * sizeof(float);
+    return parts.constants ? tl_prepare_walk(site, &parts, task) : tl_out_of_memory();
+}
+
+static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
+    tl_hopper_problem problem;
+    tl_hopper_tiling tilings[TL_HOPPER_TILINGS];
+    if (variant >= rank(site, &problem, tilings))
+        return tl_fail(TALUS_INTERNAL, "a product has no tiling %d", variant);
+    const tl_hopper_tiling *t = &tilings[variant];
+    int consumers = t->warpgroups_m * t->warpgroups_n;
+    tl_tensor_box *boxes = tl_arena_alloc(site->arena, 2, sizeof *boxes);
+    const char *constants = constants_of(site, &problem, t);
+    task->label = tl_arena_format(site->arena, "wgmma %dx%d, %d warpgroups, %d resident, %d splits", t->m, t->n,
+                                  consumers, t->resident, t->splits);
+    if (!boxes || !constants || !task->label)
+        return tl_out_of_memory();
+    tl_hopper_boxes(&problem, t->m, t->n, boxes);
+    task->state = boxes;
+    task->fill_tickets = fill_maps;
+    task->ticket_count = 2 * TL_TENSOR_MAP_BYTES / (int)sizeof(uint32_t);
+    TL_TRY(tl_specialise(site,
+                         &(tl_specialisation){"ops/product/hopper/product.cu", t->groups, t->shared_bytes, constants,
+                                              true, (consumers + 1) * WARPGROUP, .resident = t->resident},
+                         task));
+    return t->splits > 1 ? add_parts(site, &problem, t->splits, task) : TALUS_OK;
+}
+
+const tl_candidate tl_product_hopper = {"wgmma", TL_CUDA, count_variants, prepare, .takes_sums = true};

@@ -1,0 +1,88 @@
+#include "ops/product/hopper/tiling.h"
+
+#include "core/dtype.h"
+#include "core/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_STAGES = 8, TRAYS_BYTES = 16 << 10, BARRIER_BYTES = 2 * MOST_STAGES * 8, RESERVED_BYTES = 1 << 10 };
+
+/* Two groups to a multiprocessor hide each other's epilogues; one has room for larger tiles, which load less. */
+static const struct {
+    int warpgroups_m, warpgroups_n, blocks_m, width, resident;
+} shapes[] = {{2, 1, 1, 256, 1}, {2, 1, 2, 128, 1}, {2, 1, 1, 192, 1}, {2, 1, 1, 128, 1},
+              {2, 1, 2, 64, 1},  {1, 1, 2, 128, 2}, {1, 1, 2, 64, 2},  {1, 1, 1, 192, 2},
+              {1, 1, 1, 128, 2}, {2, 1, 1, 64, 2},  {1, 2, 1, 128, 1}, {3, 1, 1, 128, 1}};
+
+/* The bytes that the epilogue moves for one element. */
+static double epilogue_bytes(const tl_node *node) {
+    double bytes = 0;
+    for (int i = node->op_input_count; i < node->input_count; i++)
+        bytes += (double)tl_value_bytes(node->inputs[i].value);
+    for (int i = 0; i < node->output_count; i++)
+        bytes += (double)tl_value_bytes(node->outputs[i].value);
+    return bytes / (double)node->count;
+}
+
+static double estimate(const tl_site *site, const tl_hopper_problem *problem, const tl_hopper_tiling *t,
+                       int64_t units) {
+    const tl_node *node = site->node;
+    double processors = site->device->processors, area = (double)t->m * t->n;
+    double step = fmax(area / 32 * (t->width == 64 ? 1.25 : 1), (t->m + t->n) * 128 / 52.0);
+    double steps = (double)tl_ceil_div(problem->steps, t->splits), bytes = t->splits > 1 ? 4 : epilogue_bytes(node);
+    double ending = (double)problem->phases * (area * bytes / 16 + 400);
+    double unit =
+        t->resident > 1 ? fmax(steps * step, ending) + 0.2 * fmin(steps * step, ending) : steps * step + ending;
+    double rounds = (double)tl_ceil_div(units, t->groups) * ceil((double)t->groups / processors);
+    double traffic = (double)(tl_value_bytes(node->inputs[0].value) + tl_value_bytes(node->inputs[1].value)) +
+                     bytes * (double)node->count;
+    double busy = rounds * unit, memory = traffic / 12.5 / processors;
+    double meeting =
+        t->splits == 1 ? 0 : 4000 + (double)node->count * (t->splits * 2 + epilogue_bytes(node)) / 12.5 / processors;
+    return fmax(busy, memory) + 0.2 * fmin(busy, memory) + meeting;
+}
+
+/* False if this shape does not suit. */
+static bool complete(const tl_site *site, const tl_hopper_problem *problem, tl_hopper_tiling *t) {
+    t->m = t->warpgroups_m * t->blocks_m * 64;
+    t->n = t->warpgroups_n * t->width;
+    int fixed = t->warpgroups_m * t->warpgroups_n * TRAYS_BYTES + BARRIER_BYTES, stage_bytes = (t->m + t->n) * 128;
+    int room = (site->device->shared_bytes + RESERVED_BYTES) / t->resident - RESERVED_BYTES;
+    t->stages = (int)tl_min((room - fixed) / stage_bytes, MOST_STAGES);
+    t->shared_bytes = fixed + t->stages * stage_bytes;
+    int64_t strips = problem->params->groups * tl_ceil_div(problem->n, t->n);
+    int64_t tiles = strips * tl_ceil_div(problem->m, t->m), places = (int64_t)site->device->processors * t->resident;
+    const tl_value *sums = tl_node_sums(site->node);
+    t->cycles = INFINITY;
+    int64_t most_splits = problem->phases > 1 ? 1 : tl_max(1, tl_min(problem->steps / 4, 3 * places / tiles));
+    for (tl_hopper_tiling next = *t; ++next.splits <= most_splits;) {
+        next.groups = tl_min(tiles * next.splits, places);
+        if (sums && next.splits == 1)
+            next.groups = strips * tl_max(1, tl_min(next.groups / strips, sums->shape.dims[0]));
+        next.cycles = estimate(site, problem, &next, tiles * next.splits);
+        if (next.cycles < t->cycles)
+            *t = next;
+    }
+    return t->stages >= 2 && (t->m == 64 || t->m < 2 * problem->m || t->n == 64) &&
+           (t->n == 64 || t->n < 2 * problem->n);
+}
+
+static int faster_first(const void *left, const void *right) {
+    const tl_hopper_tiling *a = left, *b = right;
+    return (a->cycles > b->cycles) - (a->cycles < b->cycles);
+}
+
+int tl_rank_hopper_tilings(const tl_site *site, const tl_hopper_problem *problem, tl_hopper_tiling *best) {
+    tl_hopper_tiling all[TL_LENGTH(shapes)];
+    int count = 0, kept = 0;
+    for (int i = 0; i < TL_LENGTH(shapes); i++) {
+        all[count] = (tl_hopper_tiling){shapes[i].warpgroups_m, shapes[i].warpgroups_n, shapes[i].blocks_m,
+                                        shapes[i].width, .resident = shapes[i].resident};
+        count += complete(site, problem, &all[count]);
+    }
+    qsort(all, (size_t)count, sizeof *all, faster_first);
+    for (; kept < tl_min(count, TL_HOPPER_TILINGS) && all[kept].cycles < 1.6 * all[0].cycles; kept++)
+        best[kept] = all[kept];
+    return kept;
+}

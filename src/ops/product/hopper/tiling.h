@@ -1,0 +1,18 @@
+/* How Hopper's product may be tiled for one node, ranked by an estimate of its time. */
+#pragma once
+
+#include "ops/product/hopper/problem.h"
+
+enum { TL_HOPPER_TILINGS = 12 };
+
+/* The names are product.cu's. */
+typedef struct tl_hopper_tiling {
+    int warpgroups_m, warpgroups_n, blocks_m, width;
+    int resident; /* groups to a multiprocessor */
+    int m, n, stages, splits, shared_bytes;
+    int64_t groups;
+    double cycles;
+} tl_hopper_tiling;
+
+/* Fills `best`, which has room for TL_HOPPER_TILINGS, fastest first, and gives their number. */
+int tl_rank_hopper_tilings(const tl_site *site, const tl_hopper_problem *problem, tl_hopper_tiling *best);
