@@ -24,9 +24,10 @@ static void add_case(tl_trial *trial, const tl_case *item) {
 }
 
 void tl_cases_add(tl_trial *trial, tl_coverage coverage) {
-    static const tl_case *const topics[] = {tl_product_cases, tl_reduction_cases, tl_move_cases, tl_map_cases};
+    static const tl_case *const topics[] = {tl_product_cases, tl_reduction_cases,     tl_move_cases,
+                                            tl_map_cases,     tl_normalisation_cases, tl_wide_product_cases};
     for (int i = 0; i < TL_LENGTH(topics); i++)
         for (const tl_case *item = topics[i]; item->name; item++)
-            if (item->within >= coverage)
+            if (coverage == TL_WIDE_CASES ? item->within == coverage : item->within >= coverage)
                 add_case(trial, item);
 }

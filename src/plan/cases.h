@@ -6,6 +6,7 @@
 
 /* Shorter lists are for where compiling is slow. */
 typedef enum tl_coverage {
+    TL_WIDE_CASES = -1, /* in no other list, being slow: products that fill several tiles of Hopper's kernel */
     TL_ALL_CASES,
     TL_ESSENTIAL_CASES, /* every kernel once */
     TL_ONE_CASE         /* a convolution and its gradients */

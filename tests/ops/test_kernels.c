@@ -66,6 +66,23 @@ static void every_instruction_set_agrees_on_any_number_of_threads(UNUSED void **
     }
 }
 
+/* With three multiprocessors each group takes many tiles, and with all of them groups share sums. */
+static void every_tiling_for_hopper_agrees(UNUSED void **state) {
+    tl_device *device = open_or_skip("cuda");
+    int processors = device->processors, most = getenv("TALUS_TEST_THOROUGH") ? 13 : 3;
+    tl_trial expected;
+    assert_ok(tl_check_expected(&expected, TL_WIDE_CASES));
+    for (int option = 1; option < most; option++) {
+        tl_plan_options options = {TL_CHOOSE_BY_RULE, .option = option};
+        device->processors = option % 3 == 2 ? processors : 3;
+        talus_status status =
+            tl_check_against(&expected, TL_WIDE_CASES, device, option == 4 ? TALUS_F16 : TALUS_BF16, &options, NULL);
+        device->processors = processors;
+        assert_ok(status);
+    }
+    tl_trial_release(&expected);
+}
+
 static void a_wrong_answer_is_named(UNUSED void **state) {
     tl_trial expected;
     assert_ok(tl_check_expected(&expected, TL_ESSENTIAL_CASES));
@@ -86,6 +103,7 @@ int main(int argc, char **argv) {
         ON_EACH_DEVICE(f64_kernels_agree),
         ON_EACH_DEVICE(reference_kernels_agree_unfused),
         cmocka_unit_test(every_instruction_set_agrees_on_any_number_of_threads),
+        cmocka_unit_test(every_tiling_for_hopper_agrees),
         cmocka_unit_test(a_wrong_answer_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

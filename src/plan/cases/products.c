@@ -57,6 +57,15 @@ static tl_value *tied_dense(tl_trial *trial, const tl_case *self) {
                                trial->storage);
 }
 
+/* The data gradient loads three tensors in its epilogue, and sums its columns for the bias. */
+static tl_value *biased_residual(tl_trial *trial, const tl_case *self) {
+    tl_graph *graph = trial->graph;
+    tl_value *x = tl_trial_input(trial, self->shape), *bias = tl_trial_input(trial, TL_SHAPE(self->width));
+    x = tl_unary(graph, TL_TANH, tl_add(graph, x, bias));
+    tl_value *weights = weights_for(trial, self, self->width);
+    return tl_add(graph, x, tl_convolution(graph, x, weights, &self->window, self->groups, trial->storage));
+}
+
 /* The shape is [items, steps, units], and `mode` says whether sequences restart. Small weights keep rounding from
  * growing. */
 static tl_value *lstm(tl_trial *trial, const tl_case *self) {
@@ -94,6 +103,21 @@ const tl_case tl_product_cases[] = {
     {"LSTM, restarting", lstm, .shape = {3, {3, 5, 16}}, .mode = true, .within = TL_ESSENTIAL_CASES},
     {"LSTM, many items", lstm, .shape = {3, {75, 3, 19}}},
     {"LSTM, wide", lstm, .shape = {3, {2, 3, 192}}, .mode = true},
+    {0},
+};
+
+#define WIDE .within = TL_WIDE_CASES
+const tl_case tl_wide_product_cases[] = {
+    {"wide dense", dense, .shape = {2, {523, 328}}, .width = 264, WIDE},
+    {"wide dense with bias, ReLU and dropout", dense_layer, .shape = {2, {130, 1032}}, .width = 136, WIDE},
+    {"wide residual", biased_residual, .shape = {4, {3, 13, 14, 272}}, SQUARE(1, 1, 1, 0, 0), .width = 272, .groups = 1, WIDE},
+    {"wide residual in groups", biased_residual, .shape = {4, {5, 9, 10, 144}}, SQUARE(3, 1, 1, 1, 1), .width = 144, .groups = 2, WIDE},
+    {"wide, strided", convolution, .shape = {4, {7, 19, 14, 72}}, SQUARE(3, 2, 1, 1, 0), .width = 40, .groups = 1, WIDE},
+    {"wide, stride over window", convolution, .shape = {4, {9, 12, 13, 136}}, SQUARE(1, 2, 1, 0, 0), .width = 200, .groups = 1, WIDE},
+    {"wide, dilated", convolution, .shape = {4, {3, 12, 17, 24}}, {2, {2, 3}, {1, 1}, {3, 2}, {0, 4}, {2, 1}}, .width = 48, .groups = 1, WIDE},
+    {"wide, three channels", convolution, .shape = {4, {2, 29, 31, 3}}, SQUARE(7, 2, 1, 3, 3), .width = 64, .groups = 1, WIDE},
+    {"wide 3-D", convolution, .shape = {5, {3, 6, 7, 9, 32}}, {3, {3, 2, 3}, {2, 1, 3}, {1, 2, 1}, {1, 0, 2}, {0, 1, 1}}, .width = 24, .groups = 1, WIDE},
+    {"wide deconvolution 1-D", deconvolution, .shape = {3, {5, 67, 16}}, {1, {4}, {2}, {1}, {1}, {1}}, .width = 80, .groups = 1, WIDE},
     {0},
 };
 // clang-format on

@@ -10,4 +10,5 @@
         }                                                                                                              \
     }
 
-extern const tl_case tl_product_cases[], tl_reduction_cases[], tl_move_cases[], tl_map_cases[];
+extern const tl_case tl_product_cases[], tl_reduction_cases[], tl_move_cases[], tl_map_cases[],
+    tl_normalisation_cases[], tl_wide_product_cases[];
