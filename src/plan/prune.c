@@ -23,7 +23,7 @@ void tl_compact(tl_graph *graph) {
 static tl_value *original(tl_value *value) {
     const tl_node *node = value->producer;
     bool is_copy = node && node->op == &tl_op_map && node->term_count == 1 && node->terms[0].code == TL_LOAD &&
-                   node->inputs[0].value->dtype == value->dtype &&
+                   !tl_node_sums(node) && node->inputs[0].value->dtype == value->dtype &&
                    tl_access_is_identity(&node->inputs[0].access, node->count);
     return is_copy || (node && node->op->passes_on) ? node->inputs[0].value : value;
 }
