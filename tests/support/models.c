@@ -76,6 +76,8 @@ static void fill_slot(const tl_model *model, const tl_slot *slot, graph_data dat
     int64_t counters[TL_COUNTER_COUNT] = {progress->seed, progress->step, progress->epoch, progress->cursor};
     if (slot->parameter >= 0 || slot->role == TL_SLOT_TABLE)
         tl_slot_pack(model, slot, host);
+    else if (slot->role == TL_SLOT_COLUMN && data.columns[slot->index])
+        tl_convert(host, slot->dtype, data.columns[slot->index], TALUS_F64, tl_shape_count(&slot->shape));
     else if (slot->role == TL_SLOT_COLUMN && slot->index == 0)
         tl_convert(host, slot->dtype, data.inputs, TALUS_F64, tl_shape_count(&slot->shape));
     else if (slot->role == TL_SLOT_COLUMN)

@@ -25,6 +25,7 @@ void assert_same_json(const tl_model *a, const tl_model *b);
 typedef struct graph_data {
     const double *inputs;
     const int32_t *labels;
+    const double *columns[TL_MAX_COLUMNS]; /* in place of those two, where they are not NULL */
 } graph_data;
 
 /* Uploads the data and the model's parameters, states and counters, and runs `lowered` some times. Reads back all of
