@@ -7,7 +7,7 @@
 
 typedef struct tl_reader tl_reader;
 
-typedef struct tl_reading {
+typedef struct tl_itinerary {
     int64_t batch;
     bool training; /* photos are framed at random if the model says so */
     bool shuffle;
@@ -15,14 +15,14 @@ typedef struct tl_reading {
     int64_t epoch, cursor; /* where to begin */
     int64_t count; /* if not 0, the reader ends after so many items, and its batches run across an epoch's end */
     int threads;   /* 0 for as many as are of use */
-} tl_reading;
+} tl_itinerary;
 
 typedef struct tl_batch {
     int64_t count;                       /* 0 after the end */
     const void *columns[TL_MAX_COLUMNS]; /* [count, item...]; they last until the next call */
 } tl_batch;
 
-talus_status tl_reader_open(const tl_items *items, const tl_reading *reading, tl_reader **reader);
+talus_status tl_reader_open(const tl_items *items, const tl_itinerary *itinerary, tl_reader **reader);
 /* An item that cannot be read fails its own batch, and no earlier one. */
 talus_status tl_reader_next(tl_reader *reader, tl_batch *batch);
 void tl_reader_close(tl_reader *reader); /* accepts NULL */
