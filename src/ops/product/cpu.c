@@ -5,7 +5,7 @@
 #include "ops/cpu/denormals.h"
 #include "ops/cpu/isa.h"
 #include "ops/cpu/queue.h"
-#include "ops/product/cpu_layout.h"
+#include "ops/product/cpu_scatter.h"
 
 #include <string.h>
 
@@ -17,7 +17,8 @@ typedef struct product {
     const tl_kernels *kernels;
     tl_blocking blockings[2]; /* without and with skipping zeros */
     double break_even;        /* zeros are skipped if less than this share of a is not zero */
-    int64_t frame_items;      /* how many a thread scatters into its frame at once */
+    tl_scattering scattering;
+    int64_t frame_bands; /* how many a thread scatters into its frame at once */
     /* Scratch memory, in floats: the padded x, the sums of each part of the depth, and then each thread's own. */
     int64_t padded_size, partial_pitch, partial_size, thread_size;
 } product;
@@ -118,57 +119,29 @@ static void add_partials(const worker *w, const tl_team *team) {
     }
 }
 
-/* Sends the frame, less its padding, through the epilogue. It has `channels` from `first_channel`, for `items`. */
-static void finish_frame(const worker *w, tl_range items, int64_t first_channel, int64_t channels) {
-    const tl_geometry *g = &w->product->params->geometry;
-    const int64_t *frame = w->product->layout.frame;
-    int64_t pitch = w->product->layout.c_pitch, line = g->input[2] * pitch, frame_line = frame[2] * channels;
-    for (int64_t plane = items.begin * g->input[0]; plane < items.end * g->input[0]; plane++) {
-        int64_t frame_plane = (plane / g->input[0] - items.begin) * frame[0] + plane % g->input[0] + g->pad[0];
-        const float *from = w->frame + (frame_plane * frame[1] + g->pad[1]) * frame_line + g->pad[2] * channels;
-        int64_t first = plane * g->input[1] * line + first_channel;
-        if (channels == pitch)
-            tl_cpu_program_run(w->program, (tl_tile){first, line, g->input[1], line}, from, frame_line);
-        else
-            for (int64_t y = 0; y < g->input[1]; y++)
-                tl_cpu_program_run(w->program, (tl_tile){first + y * line, pitch, g->input[2], channels},
-                                   from + y * frame_line, channels);
-    }
-}
-
 static void scatter_frame(const worker *w, part at, int64_t number) {
     const product *p = w->product;
-    const tl_geometry *g = &p->params->geometry;
-    int64_t channels = p->params->channels / p->split.columns, taps = tl_volume(g->window),
-            pixels = tl_volume(g->output);
-    tl_matmul matmul = matmul_of_group(w, at.group);
-    matmul.b.data += at.column * channels;
-    matmul.b.columns = tl_walk_of(2, (int64_t[]){taps, channels}, (int64_t[]){p->params->channels, 1});
-    matmul.sums = tl_product_windows(p->params, p->layout.frame, channels, channels);
-    matmul.sums.data = w->frame;
-    matmul.columns = (tl_range){0, taps * channels};
-    matmul.depth = (tl_range){0, p->layout.depth};
-    matmul.accumulates = true;
-    tl_range all = cut(g->items, 1, at.row, p->split.rows);
-    int64_t item = all.begin + number * p->frame_items, count = tl_min(p->frame_items, all.end - item);
-    if (count <= 0)
-        return;
-    memset(w->frame, 0, (size_t)(count * tl_volume(p->layout.frame) * channels + TL_MOST_LANES) * sizeof(float));
-    matmul.a.data += item * pixels * p->params->groups * p->params->filters;
-    matmul.rows = (tl_range){0, count * pixels};
-    for (int64_t block = 0; block < matmul.blocking->row_blocks * matmul.blocking->column_blocks; block++)
-        tl_matmul_block(&matmul, block, false, w->scratch);
-    finish_frame(w, (tl_range){item, item + count}, at.group * p->params->channels + at.column * channels, channels);
+    tl_range all = cut(p->params->geometry.items * p->layout.bands, 1, at.row, p->split.rows);
+    int64_t first = all.begin + number * p->frame_bands;
+    if (first < all.end)
+        tl_scatter(&p->scattering, &(tl_scatter_job){matmul_of_group(w, at.group),
+                                                     {first, tl_min(first + p->frame_bands, all.end)},
+                                                     at.group,
+                                                     at.column * p->scattering.channels,
+                                                     w->program,
+                                                     w->frame,
+                                                     w->scratch});
 }
 
-/* A piece of work is a block of a part, or if the product scatters, a frame's worth of its items. */
+/* A piece of work is a block of a part, or if the product scatters, a frame's worth of its bands. */
 static void take_pieces(const worker *w, const tl_team *team, void *tickets) {
     const product *p = w->product;
     const tl_split split = p->split;
     const tl_blocking *blocking = w->whole.blocking;
-    int64_t pieces = p->layout.scatters
-                         ? tl_ceil_div(tl_ceil_div(p->params->geometry.items, split.rows), p->frame_items)
-                         : blocking->row_blocks * blocking->column_blocks;
+    int64_t pieces =
+        p->layout.scatters
+            ? tl_ceil_div(tl_ceil_div(p->params->geometry.items * p->layout.bands, split.rows), p->frame_bands)
+            : blocking->row_blocks * blocking->column_blocks;
     tl_queue queue = {team, tickets, p->params->groups * split.rows * split.columns * split.depth * pieces, 0};
     for (int64_t piece, last_row = -1; (piece = tl_queue_take(&queue)) >= 0;) {
         int64_t i = piece / pieces, rest = i / split.columns, row = piece / blocking->column_blocks;
@@ -235,9 +208,8 @@ static void measure_scratch(product *p) {
         p->partial_size = params->groups * layout->rows * p->partial_pitch;
     }
     p->thread_size = (int64_t)(tl_matmul_scratch_bytes() / sizeof(float));
-    if (layout->scatters) {
-        p->thread_size += tl_round_up(p->frame_items * frame_size / p->split.columns, TL_MOST_LANES) + TL_MOST_LANES;
-    }
+    if (layout->scatters)
+        p->thread_size += tl_scatter_frame_size(&p->scattering, p->frame_bands);
 }
 
 static void choose_blocking(const tl_site *site, product *p) {
@@ -248,11 +220,9 @@ static void choose_blocking(const tl_site *site, product *p) {
     tl_extents largest = {tl_ceil_div(layout->rows, p->split.rows), columns, tl_ceil_div(layout->depth, p->split.depth),
                           columns};
     if (layout->scatters) {
-        int64_t channels = p->params->channels / p->split.columns;
-        tl_matrix sums = tl_product_windows(p->params, layout->frame, channels, channels);
-        p->frame_items = tl_min(tl_max(TL_BLOCK_ROWS / tl_volume(g->output), 1), tl_ceil_div(g->items, p->split.rows));
-        largest = (tl_extents){p->frame_items * tl_volume(g->output), channels * tl_volume(g->window), layout->depth,
-                               tl_walk_run_length(&sums.columns, 0)};
+        p->scattering = (tl_scattering){p->params, layout, p->params->channels / p->split.columns};
+        p->frame_bands = tl_min(tl_max(TL_BLOCK_ROWS / tl_volume(g->output), 1), tl_ceil_div(g->items, p->split.rows));
+        largest = tl_scatter_extents(&p->scattering, p->frame_bands);
     }
     for (int skips_zeros = 0; skips_zeros < 2; skips_zeros++)
         p->blockings[skips_zeros] = tl_blocking_for(p->kernels, (int64_t)site->device->l1_bytes, largest, skips_zeros,

@@ -1,6 +1,7 @@
 #include "ops/product/cpu_layout.h"
 
 #include "core/numbers.h"
+#include "ops/cpu/candidates.h"
 
 tl_matrix tl_product_windows(const tl_product_params *params, const int64_t *frame, int64_t channels, int64_t pitch) {
     const tl_geometry *g = &params->geometry;
@@ -36,6 +37,16 @@ static bool measure_frame(const tl_geometry *g, int64_t *frame) {
     return places <= 64 * of_tensors;
 }
 
+/* A band has enough pixels to be worth packing the weights for, and its frame tends to fit in L2. */
+static void cut_bands(const tl_geometry *g, tl_product_layout *layout) {
+    enum { BAND_PIXELS = 512 };
+    int axis = layout->frame[0] > 1 ? 0 : layout->frame[1] > 1 ? 1 : 2;
+    int64_t lines = tl_ceil_div(BAND_PIXELS, tl_volume(g->output) / g->output[axis]);
+    layout->band_axis = axis;
+    layout->band_size = lines * g->stride[axis];
+    layout->bands = g->output[axis] < 2 * lines ? 1 : tl_ceil_div(g->input[axis], layout->band_size);
+}
+
 bool tl_product_lay_out(const tl_product_params *params, tl_product_layout *layout) {
     const tl_geometry *g = &params->geometry;
     *layout = (tl_product_layout){0};
@@ -66,12 +77,14 @@ bool tl_product_lay_out(const tl_product_params *params, tl_product_layout *layo
     for (int axis = 0; axis < 3; axis++)
         made.frame[axis] = layout->frame[axis];
     *layout = made;
+    cut_bands(g, layout);
     return true;
 }
 
 static bool is_possible(const tl_product_params *params, const tl_product_layout *layout, tl_split split) {
     if (layout->scatters)
-        return split.rows <= params->geometry.items && split.depth == 1 && params->channels % split.columns == 0;
+        return split.rows <= params->geometry.items * layout->bands && split.depth == 1 &&
+               params->channels % split.columns == 0;
     return split.rows <= layout->rows && split.columns <= tl_ceil_div(layout->columns, TL_MOST_LANES) &&
            split.depth <= layout->depth;
 }
@@ -88,8 +101,8 @@ static int64_t vectors_in_part(const tl_product_params *params, const tl_product
 /* Rough cycles of the busiest thread. */
 static double cost_of(const tl_product_params *params, const tl_product_layout *layout, int lanes, int threads,
                       tl_split split) {
-    int64_t items = params->geometry.items;
-    int64_t height = layout->scatters ? tl_ceil_div(items, split.rows) * (layout->rows / items)
+    int64_t bands = params->geometry.items * layout->bands;
+    int64_t height = layout->scatters ? tl_ceil_div(bands, split.rows) * tl_ceil_div(layout->rows, bands)
                                       : tl_ceil_div(layout->rows, split.rows);
     double rows = (double)height, depth = (double)tl_ceil_div(layout->depth, split.depth);
     double vectors = (double)vectors_in_part(params, layout, lanes, split.columns);

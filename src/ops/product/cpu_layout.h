@@ -24,7 +24,10 @@ typedef struct tl_product_layout {
     int64_t c_group_step, c_pitch;
     int64_t frame[3];
     bool pads;     /* x is copied into a frame first */
-    bool scatters; /* c is summed in a frame. Rows are then split by items, and columns by channels */
+    bool scatters; /* c is summed in a frame. Rows are then split by bands, and columns by channels */
+    /* Each item is cut into so many bands of `band_size` places, a multiple of the stride, on its first real axis. */
+    int64_t bands, band_size;
+    int band_axis;
 } tl_product_layout;
 
 enum { TL_MOST_SPLITS = 3 };
