@@ -136,7 +136,7 @@ static talus_status read_settings(json_t *root, const tl_read_options *options, 
     TL_TRY(tl_read_measures(&reader, json_object_get(root, "metrics"), false));
     if (model->training.steps > 0 && model->training.epochs > 0)
         return tl_fail(TALUS_BAD_INPUT, "train: both \"steps\" and \"epochs\" give the length of the run; keep one");
-    return tl_schedule_check(&model->training.schedule);
+    return tl_training_check(&model->training);
 }
 
 talus_status tl_read_talus_json(json_t *root, const tl_read_options *options, tl_model *model) {

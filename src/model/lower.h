@@ -1,6 +1,6 @@
 /* From a resolved model to the graphs that train, evaluate and run it. Each comes with a table that says what its slots
- * are for. Slots of the same role, index, parameter and state have the same type and layout in every graph of one `dtype`,
- * so graphs may share their buffers. A graph has slots only for what it uses. */
+ * are for. Slots of the same role, index, parameter and state have the same type and layout in every graph of one
+ * `dtype`, so graphs may share their buffers. A graph has slots only for what it uses. */
 #pragma once
 
 #include "model/model.h"
@@ -12,7 +12,9 @@ typedef enum tl_slot_role {
     TL_SLOT_COPY,      /* a weight in 16 bits; a training step keeps it up to date */
     TL_SLOT_STATE,     /* the solver's, like its parameter */
     TL_SLOT_TABLE,     /* numbers that the model states, such as class weights: fill it by tl_slot_pack */
-    TL_SLOT_HISTORY,   /* training: [history] losses, f32 or f64; see tl_end_step */
+    TL_SLOT_GRADIENT,  /* likewise: the sum over the batches of an unfinished step. Between steps it means nothing */
+    /* Training: [history] losses, f32 or f64; see tl_record_loss. Index 0 is the total. Of several, 1 + i is loss i. */
+    TL_SLOT_HISTORY,
     /* Evaluation, by measure of the phase: [batch], f32 or f64. Over any items, the measure is the total of their sums
      * over the total of their counts, before its `weight`. Where there is no slot of counts, each is 1. */
     TL_SLOT_SUMS,
@@ -61,8 +63,8 @@ typedef struct tl_lowered {
     tl_slot *slots;
 } tl_lowered;
 
-/* One step by `model->training`, on the weighted sum of the losses. A loss that is not finite changes nothing but the
- * history, which has `history` entries. Call tl_model_prepare_solver first. */
+/* One batch of a step by `model->training`, on the weighted sum of the losses. A loss that is not finite changes
+ * nothing but the history, which has `history` entries. Call tl_model_prepare_solver first. */
 talus_status tl_lower_training(const tl_model *model, const tl_feed *feed, int64_t history, tl_lowered *lowered);
 
 /* These two change nothing. With `training`, layers and losses are those of that phase, and behave as in it. Staged,
@@ -84,8 +86,8 @@ typedef struct tl_tap {
 talus_status tl_lower_prediction(const tl_model *model, const tl_feed *feed, bool training, const tl_tap *taps,
                                  int tap_count, tl_lowered *lowered);
 
-/* For a table, or a slot with a `parameter`, whose values (or state) the model must hold: writes the slot's `bytes` to `packed`, in
- * the device's layout and the slot's type. */
+/* For a table, or a slot with a `parameter`, whose values (or state) the model must hold: writes the slot's `bytes` to
+ * `packed`, in the device's layout and the slot's type. */
 void tl_slot_pack(const tl_model *model, const tl_slot *slot, void *packed);
 /* The reverse, for a parameter or a state. */
 void tl_slot_unpack(tl_model *model, const tl_slot *slot, const void *packed);

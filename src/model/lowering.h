@@ -42,6 +42,7 @@ tl_value *tl_lower_counters(tl_lowering *lowering);
 tl_value *tl_lower_master(tl_lowering *lowering, int parameter);
 tl_value *tl_lower_operand(tl_lowering *lowering, int parameter);
 tl_value *tl_lower_state(tl_lowering *lowering, int parameter, int state);
+tl_value *tl_lower_gradient_sum(tl_lowering *lowering, int parameter);
 /* `values`, which the model must keep, as a `real` tensor. `index` tells it from the model's other tables. */
 tl_value *tl_lower_table(tl_lowering *lowering, int index, const double *values, tl_shape shape);
 /* This run's batch of a column from a new slot, as it is stored but with channels last. */
@@ -69,9 +70,6 @@ void tl_mark_needed(const tl_model *model, bool training, bool *needed);
 bool tl_passes_on(const tl_model *model, int layer, bool training);
 /* Makes exact the input that `layer` is, or that it only rearranges. */
 void tl_keep_exact(tl_model *model, int layer);
-
-/* solver.c. Differentiates `loss`, and assigns each trainable parameter and its states. */
-void tl_lower_update(tl_lowering *lowering, tl_value *loss);
 
 /* `item` after a batch axis of `batch`. */
 static inline tl_shape tl_batched(int64_t batch, const tl_shape *item) {

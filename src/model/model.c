@@ -30,11 +30,9 @@ tl_model *tl_model_create(const char *source) {
 void tl_model_destroy(tl_model *model) {
     if (!model)
         return;
-    for (int i = 0; i < model->parameter_count; i++) {
-        free(model->parameters[i].values);
-        for (int state = 0; state < TL_MAX_STATES; state++)
-            free(model->parameters[i].states[state]);
-    }
+    for (int i = 0; i < model->parameter_count; i++)
+        for (int kept = 0; kept < TL_KEPT_COUNT; kept++)
+            free(*tl_parameter_tensor(&model->parameters[i], kept));
     tl_arena_release(&model->arena);
     free(model);
 }

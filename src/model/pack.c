@@ -3,6 +3,8 @@
 
 #include "core/dtype.h"
 
+#include <string.h>
+
 static void *tensor_of(const tl_parameter *parameter, const tl_slot *slot) {
     return slot->role == TL_SLOT_STATE ? parameter->states[slot->state] : parameter->values;
 }
@@ -27,6 +29,10 @@ static void transpose(void *to, talus_dtype to_type, const void *from, talus_dty
 void tl_slot_pack(const tl_model *model, const tl_slot *slot, void *packed) {
     if (slot->role == TL_SLOT_TABLE) {
         tl_convert(packed, slot->dtype, slot->table, TALUS_F64, tl_shape_count(&slot->shape));
+        return;
+    }
+    if (slot->role == TL_SLOT_GRADIENT) {
+        memset(packed, 0, slot->bytes);
         return;
     }
     const tl_parameter *parameter = &model->parameters[slot->parameter];

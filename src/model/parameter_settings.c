@@ -1,8 +1,8 @@
 #include "model/parameter_settings.h"
 
 static const char *const initialiser_names[] = {
-    "default", "xavier", "uniform", "gaussian", "constant", "lecun_uniform", "lecun_normal", "glorot_uniform",
-    "glorot_normal", "he_uniform", "he_normal", "orthogonal", NULL};
+    "default",        "xavier",        "uniform",    "gaussian",  "constant",          "lecun_uniform", "lecun_normal",
+    "glorot_uniform", "glorot_normal", "he_uniform", "he_normal", "he_normal_fan_out", "orthogonal",    NULL};
 
 const char *const tl_regulariser_names[] = {"default", "l2", "l1", NULL};
 
@@ -11,6 +11,7 @@ const char *const tl_regulariser_names[] = {"default", "l2", "l1", NULL};
 const tl_key tl_parameter_keys[] = {
     {KEY(init, TL_KEY_CHOICE), .choices = initialiser_names},
     {KEY(init_value, TL_KEY_NUMBER), TL_ANY_NUMBER},
+    {KEY(init_gain, TL_KEY_NUMBER), TL_ANY_NUMBER},
     {KEY(init_mean, TL_KEY_NUMBER), TL_ANY_NUMBER},
     {KEY(lr_multiplier, TL_KEY_NUMBER), TL_AT_LEAST(0)},
     {KEY(decay_multiplier, TL_KEY_NUMBER), TL_AT_LEAST(0)},
@@ -20,7 +21,8 @@ const tl_key tl_parameter_keys[] = {
     {0},
 };
 
-const tl_parameter_settings tl_default_parameter_settings = {.wanted = true, .lr_multiplier = 1, .decay_multiplier = 1};
+const tl_parameter_settings tl_default_parameter_settings = {
+    .wanted = true, .init_gain = 1, .max_norm_every = 1, .lr_multiplier = 1, .decay_multiplier = 1};
 
 talus_status tl_parameter_settings_check(const tl_parameter_settings *settings, const char *kind) {
     if ((settings->init == TL_INIT_UNIFORM || settings->init == TL_INIT_GAUSSIAN) && settings->init_value <= 0)

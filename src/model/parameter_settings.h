@@ -16,6 +16,7 @@ typedef enum tl_initialiser {
     TL_INIT_GLOROT_NORMAL,
     TL_INIT_HE_UNIFORM,
     TL_INIT_HE_NORMAL,
+    TL_INIT_HE_NORMAL_FAN_OUT, /* of variance 2 / fan-out, as torchvision has it */
     TL_INIT_ORTHOGONAL
 } tl_initialiser;
 
@@ -28,12 +29,12 @@ typedef enum tl_regulariser {
 typedef struct tl_parameter_settings {
     bool wanted;
     tl_initialiser init;
-    double init_value; /* for the initialisers that it does not define, a gain; 0 is then 1 */
-    double init_mean;
+    double init_value;
+    double init_gain, init_mean; /* what the initialiser gives is multiplied by the one, and the other is added */
     double lr_multiplier, decay_multiplier;
     tl_regulariser regulariser;
     double max_norm;        /* of each output unit's weights, or of a whole vector; 0: no limit */
-    int64_t max_norm_every; /* steps; 0 is 1 */
+    int64_t max_norm_every; /* steps */
 } tl_parameter_settings;
 
 extern const tl_key tl_parameter_keys[];

@@ -2,19 +2,10 @@
 
 #include "core/dtype.h"
 #include "core/os/machine.h"
-#include "core/random.h"
+#include "model/initialisers.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Layers draw from the streams that are their places; parameters from those after. */
-enum { FIRST_PARAMETER_STREAM = 1 << 30 };
-
-const tl_parameter_settings *tl_parameter_get_settings(const tl_model *model, const tl_parameter *parameter) {
-    (void)model;
-    return parameter->settings;
-}
 
 bool tl_parameter_is_trainable(const tl_model *model, const tl_parameter *parameter) {
     return parameter->kind != TL_STATISTIC && !model->layers[parameter->layer].frozen &&
@@ -78,36 +69,6 @@ talus_status tl_model_set_dtype(tl_model *model, talus_dtype dtype) {
     return TALUS_OK;
 }
 
-static double draw_value(const tl_parameter_settings *settings, double fan_in, const uint32_t *pair, int which) {
-    double centred = 2 * (double)tl_unit_interval(pair[which]) - 1;
-    switch (settings->init) {
-    case TL_INIT_DEFAULT: return centred / sqrt(fan_in);
-    case TL_INIT_XAVIER: return centred * sqrt(3 / fan_in);
-    case TL_INIT_UNIFORM: return centred * settings->init_value;
-    case TL_INIT_GAUSSIAN: { /* Box and Muller: two uniform draws give two normal ones */
-        double radius = sqrt(-2 * log(1 - (double)tl_unit_interval(pair[0])));
-        double angle = 2 * M_PI * tl_unit_interval(pair[1]);
-        return settings->init_value * radius * (which ? sin(angle) : cos(angle));
-    }
-    case TL_INIT_CONSTANT: break;
-    }
-    return settings->init_value;
-}
-
-static void draw_parameter(const tl_model *model, int index) {
-    const tl_parameter *parameter = &model->parameters[index];
-    const tl_parameter_settings *settings = tl_parameter_get_settings(model, parameter);
-    uint32_t stream = FIRST_PARAMETER_STREAM + (uint32_t)index;
-    for (int64_t first = 0; first < parameter->count; first += 4) {
-        tl_random_block block = tl_random_words((uint64_t)model->progress.seed, stream, 0, (uint64_t)first / 4);
-        for (int i = 0; i < 4 && first + i < parameter->count; i++) {
-            /* Rounded to f32, so that runs in either precision start from the same weights. */
-            float value = (float)draw_value(settings, (double)parameter->fan_in, &block.word[i & 2], i & 1);
-            tl_element_set(parameter->values, model->dtype, first + i, value);
-        }
-    }
-}
-
 talus_status tl_model_initialise(tl_model *model, talus_dtype dtype) {
     dtype = dtype == TALUS_F64 ? TALUS_F64 : TALUS_F32;
     TL_TRY(check_room(model, "its parameters", dtype, 1));
@@ -117,7 +78,7 @@ talus_status tl_model_initialise(tl_model *model, talus_dtype dtype) {
         if (parameter->values)
             continue;
         TL_TRY(tl_parameter_allocate(model, parameter, &parameter->values));
-        draw_parameter(model, i);
+        TL_TRY(tl_parameter_draw(model, i));
     }
     return TALUS_OK;
 }
@@ -153,7 +114,7 @@ talus_status tl_model_prepare_solver(tl_model *model, const tl_notices *notices)
         drop_states(model);
         model->state_count = count;
         memcpy((void *)model->state_names, (const void *)names, sizeof names);
-        model->progress.solver_start = model->progress.step;
+        model->progress.solver_start = model->progress.step - model->progress.skipped;
     }
     for (int i = 0; i < model->parameter_count; i++) {
         tl_parameter *parameter = &model->parameters[i];

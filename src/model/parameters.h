@@ -20,7 +20,6 @@ void tl_model_restart(tl_model *model);
 /* The first parameter with no values, or NULL. */
 const tl_parameter *tl_model_missing_parameter(const tl_model *model);
 
-const tl_parameter_settings *tl_parameter_get_settings(const tl_model *model, const tl_parameter *parameter);
 bool tl_parameter_is_trainable(const tl_model *model, const tl_parameter *parameter);
 
 /* Points `*tensor`, the values or a state of `parameter`, at zeros if it is NULL. */

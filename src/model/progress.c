@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-static double rate_factor(const tl_progress *progress) {
+double tl_progress_rate_factor(const tl_progress *progress) {
     return progress->rate_factor > 0 ? progress->rate_factor : 1;
 }
 
@@ -15,7 +15,7 @@ void tl_progress_to_counters(const tl_progress *progress, int64_t counters[TL_CO
         [TL_COUNTER_CURSOR] = progress->cursor,
         [TL_COUNTER_BATCH] = progress->step + progress->extra_batches,
         [TL_COUNTER_UPDATES] = progress->step - progress->skipped - progress->solver_start,
-        [TL_COUNTER_RATE_FACTOR] = (int64_t)ldexp(rate_factor(progress), TL_RATE_FACTOR_BITS),
+        [TL_COUNTER_RATE_FACTOR] = (int64_t)ldexp(tl_progress_rate_factor(progress), TL_RATE_FACTOR_BITS),
         [TL_COUNTER_SCALE_SHIFT] = progress->scale_shift,
         [TL_COUNTER_SCALE_AGE] = progress->scale_age,
     };
@@ -34,8 +34,8 @@ void tl_progress_from_counters(tl_progress *progress, const int64_t counters[TL_
 
 bool tl_progress_cut_rate(tl_progress *progress, const tl_training *training) {
     const tl_schedule *plateau = tl_training_plateau(training, progress->step);
-    double factor = rate_factor(progress);
-    if (!plateau || training->lr * factor <= plateau->min_lr)
+    double factor = tl_progress_rate_factor(progress);
+    if (!plateau || training->lr * plateau->factor * factor <= plateau->min_lr)
         return false;
     progress->rate_factor = fmax(factor * plateau->gamma, ldexp(1, -TL_RATE_FACTOR_BITS));
     return progress->rate_factor < factor;

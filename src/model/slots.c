@@ -28,8 +28,12 @@ tl_value *tl_lower_slot(tl_lowering *lowering, tl_slot_role role, int index, tal
 }
 
 tl_value *tl_lower_table(tl_lowering *lowering, int index, const double *values, tl_shape shape) {
-    return add_slot(lowering, (tl_slot){.role = TL_SLOT_TABLE, .index = index, .parameter = -1, .table = values,
-                                        .dtype = lowering->graph->real, .shape = shape});
+    return add_slot(lowering, (tl_slot){.role = TL_SLOT_TABLE,
+                                        .index = index,
+                                        .parameter = -1,
+                                        .table = values,
+                                        .dtype = lowering->graph->real,
+                                        .shape = shape});
 }
 
 tl_value *tl_lower_counters(tl_lowering *lowering) {
@@ -73,6 +77,10 @@ tl_value *tl_lower_operand(tl_lowering *lowering, int parameter) {
     return values->operand;
 }
 
+tl_value *tl_lower_gradient_sum(tl_lowering *lowering, int parameter) {
+    return parameter_slot(lowering, TL_SLOT_GRADIENT, parameter, 0);
+}
+
 tl_value *tl_lower_state(tl_lowering *lowering, int parameter, int state) {
     return parameter_slot(lowering, TL_SLOT_STATE, parameter, state);
 }
@@ -106,8 +114,8 @@ tl_value *tl_lower_batch(tl_lowering *lowering, int column, talus_dtype dtype) {
     tl_shape shape = tl_batched(feed->staged ? feed->batch : feed->items, item);
     tl_value *data = tl_lower_slot(lowering, TL_SLOT_COLUMN, column, form->type,
                                    form->channels_last ? with_channels_last(shape) : shape);
-    return next_batch(lowering, data, !form->channels_last && shape.rank > 2 && !tl_column_has_rows(lowering->model, column),
-                      dtype);
+    return next_batch(lowering, data,
+                      !form->channels_last && shape.rank > 2 && !tl_column_has_rows(lowering->model, column), dtype);
 }
 
 tl_value *tl_lower_column(tl_lowering *lowering, int column) {

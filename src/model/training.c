@@ -4,10 +4,23 @@
 
 enum { DEFAULT_EPOCHS = 10 };
 
-const tl_training tl_default_training = {.solver = TL_ADAM, .lr = 0.001, .schedule = {.gamma = 0.1, .power = 1}, .gradient_scale = 1, .loss_scale = 65536, .loss_scale_steps = 2000,
- .beta1 = 0.9, .beta2 = 0.999, .rho = 0.9, .epsilon = 1e-8, .batch = 64, .accumulate = 1, .shuffle = true};
+const tl_training tl_default_training = {.solver = TL_ADAM,
+                                         .lr = 0.001,
+                                         .schedule = TL_DEFAULT_SCHEDULE,
+                                         .momentum_schedule = TL_DEFAULT_MOMENTUM_SCHEDULE,
+                                         .gradient_scale = 1,
+                                         .loss_scale = 65536,
+                                         .loss_scale_steps = 2000,
+                                         .beta1 = 0.9,
+                                         .beta2 = 0.999,
+                                         .rho = 0.9,
+                                         .epsilon = 1e-8,
+                                         .batch = 64,
+                                         .accumulate = 1,
+                                         .shuffle = true};
 
-const char *const tl_solver_names[] = {"sgd", "adam", "nesterov", "adamw", "adamax", "adagrad", "adadelta", "rmsprop", NULL};
+const char *const tl_solver_names[] = {"sgd",     "adam",     "nesterov", "adamw", "adamax",
+                                       "adagrad", "adadelta", "rmsprop",  NULL};
 
 static const char *const goal_names[] = {"auto", "min", "max", NULL};
 static const char *const stop_rule_names[] = {"no_better", "settled", NULL};
@@ -18,7 +31,7 @@ static const char *const keep_names[] = {"auto", "best", "last", NULL};
 const tl_key tl_training_keys[] = {
     {KEY(solver, TL_KEY_CHOICE), .choices = tl_solver_names},
     {KEY(lr, TL_KEY_NUMBER), TL_AT_LEAST(0)},
-    {KEY(schedule, TL_KEY_GROUP), .members = tl_schedule_keys},
+    {KEY(schedule, TL_KEY_NAMED), .members = tl_schedule_keys},
     {KEY(weight_decay, TL_KEY_NUMBER), TL_AT_LEAST(0)},
     {KEY(regulariser, TL_KEY_CHOICE), .choices = tl_regulariser_names},
     {KEY(decoupled_decay, TL_KEY_FLAG)},
@@ -28,6 +41,7 @@ const tl_key tl_training_keys[] = {
     {KEY(loss_scale, TL_KEY_NUMBER), .low = 1, .high = 0x1p32},
     {KEY(loss_scale_steps, TL_KEY_INTEGER), .low = 1, .high = TL_MAX_STEPS},
     {KEY(momentum, TL_KEY_NUMBER), TL_FRACTION},
+    {KEY(momentum_schedule, TL_KEY_GROUP), .members = tl_momentum_schedule_keys},
     {KEY(rate_in_velocity, TL_KEY_FLAG)},
     {KEY(next_momentum, TL_KEY_FLAG)},
     {KEY(beta1, TL_KEY_NUMBER), TL_FRACTION},
@@ -55,28 +69,27 @@ const tl_key tl_training_keys[] = {
     {0},
 };
 
+talus_status tl_training_check(const tl_training *training) {
+    talus_status status = tl_schedule_check(&training->schedule);
+    if (status != TALUS_OK)
+        return tl_fail_at(status, "schedule");
+    status = tl_momentum_schedule_check(&training->momentum_schedule);
+    return status == TALUS_OK ? status : tl_fail_at(status, "momentum_schedule");
+}
+
 int64_t tl_training_step_items(const tl_training *training) {
     return training->batch * training->accumulate;
 }
 
 const tl_schedule *tl_training_plateau(const tl_training *training, int64_t step) {
-    (void)step;
-    return training->schedule.type == TL_RATE_PLATEAU ? &training->schedule : NULL;
+    const tl_schedule *schedule = tl_schedule_in_force(&training->schedule, step);
+    return schedule->type == TL_RATE_PLATEAU ? schedule : NULL;
 }
 
 int64_t tl_training_total_steps(const tl_training *training, int64_t items) {
     if (training->steps > 0)
         return training->steps;
     int64_t epochs = training->epochs > 0 ? training->epochs : DEFAULT_EPOCHS, steps;
-    return __builtin_mul_overflow(epochs, tl_ceil_div(items, tl_training_step_items(training)), &steps) ? INT64_MAX : steps;
-}
-
-int tl_solver_states(const tl_training *training, const char *names[TL_MAX_STATES]) {
-    if (training->solver == TL_ADAM) {
-        names[0] = "first_moment";
-        names[1] = "second_moment";
-        return 2;
-    }
-    names[0] = training->rate_in_velocity ? "last_update" : "velocity";
-    return training->momentum != 0;
+    return __builtin_mul_overflow(epochs, tl_ceil_div(items, tl_training_step_items(training)), &steps) ? INT64_MAX
+                                                                                                        : steps;
 }

@@ -38,7 +38,8 @@ typedef struct tl_training {
     double loss_scale;            /* f16: what the scale starts as */
     int64_t loss_scale_steps;     /* f16: steps without overflow after which it doubles */
 
-    double momentum;       /* SGD, Nesterov, AdaGrad, RMSprop */
+    double momentum; /* SGD, Nesterov, AdaGrad, RMSprop */
+    tl_momentum_schedule momentum_schedule;
     bool rate_in_velocity; /* v = momentum v + rate g, not v = momentum v + g */
     bool next_momentum;    /* Nesterov looks ahead by the momentum of the next step, not of this one */
 
@@ -66,6 +67,9 @@ extern const tl_training tl_default_training;
 extern const tl_key tl_training_keys[];
 extern const char *const tl_solver_names[]; /* for tl_choose */
 
+/* Refuses settings that are each in range, but do not work together. */
+talus_status tl_training_check(const tl_training *training);
+
 /* The items of a full step. */
 int64_t tl_training_step_items(const tl_training *training);
 /* The length of the whole run on `items` items; 10 epochs if none is stated. */
@@ -85,10 +89,10 @@ enum { TL_RECENT_LOSSES = 100, TL_RECENT_SCORES = 100 };
 typedef struct tl_watch {
     double best; /* if there are scores */
     int64_t best_step;
-    int64_t stale;         /* validations since the best */
-    double plateau_best;
-    int64_t plateau_stale; /* likewise, but counted anew after each cut of the rate */
+    int64_t stale;              /* validations since the best */
+    int64_t plateau_stale;      /* likewise, but counted anew after each cut of the rate */
     double validation_fraction; /* of the data, that the run holds out */
+    bool owes_validation;       /* one fell due at this step, and was not made */
     int score_count;
     double scores[TL_RECENT_SCORES]; /* of the last validations, oldest first */
 } tl_watch;
@@ -110,11 +114,14 @@ typedef struct tl_progress {
     tl_watch watch;
 } tl_progress;
 
+double tl_progress_rate_factor(const tl_progress *progress);
+
 /* To the device's counters, and back. The way back leaves the seed and the rate factor, which are the host's. */
 void tl_progress_to_counters(const tl_progress *progress, int64_t counters[TL_COUNTER_COUNT]);
 void tl_progress_from_counters(tl_progress *progress, const int64_t counters[TL_COUNTER_COUNT]);
 
-/* The rate and the momentum of step `step`, counted from 0, in a run of `progress`'s items and rate factor. NaN when memory runs out. */
+/* The rate and the momentum of step `step`, counted from 0, in a run of `progress`'s items and rate factor. NaN when
+ * memory runs out. */
 double tl_rate_at(const tl_training *training, const tl_progress *progress, int64_t step);
 double tl_momentum_at(const tl_training *training, int64_t step);
 

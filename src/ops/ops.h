@@ -148,9 +148,20 @@ typedef enum tl_batch_order {
  * and the result has its channels last. Data may be of any type that a graph has: floating, u8, i32 or i64. */
 tl_value *tl_take_batch(tl_graph *graph, tl_value *data, tl_value *counters, int64_t batch, tl_batch_order order,
                         bool channels_first, talus_dtype dtype);
-/* One of the counters, as a `real` scalar. */
-tl_value *tl_counter(tl_graph *graph, tl_value *counters, int which);
-/* Ends a step: writes `loss` to the external `history`, at step modulo its length. If the loss is finite, the step
- * counts, and the cursor moves by `batch`, wrapping into the next epoch at `items`. If not, the counters stay, so that
- * steps already queued fail the same way and the host finds where. */
-void tl_end_step(tl_graph *graph, tl_value *counters, tl_value *history, tl_value *loss, int64_t batch, int64_t items);
+/* One of the counters less `origin`, as a `real` scalar: exact where it is near the origin. */
+tl_value *tl_counter(tl_graph *graph, tl_value *counters, int which, int64_t origin);
+
+typedef struct tl_step_rules {
+    int64_t batch, items;                /* of this run, and of an epoch */
+    int64_t step_items;                  /* a step ends with these or with the epoch; 0: with each batch */
+    int64_t scale_steps;                 /* without overflow, after which the loss scale doubles */
+    int64_t lowest_shift, highest_shift; /* of the loss scale */
+} tl_step_rules;
+
+/* Writes the step's mean loss so far to the external `history`, at the step modulo its length. */
+void tl_record_loss(tl_graph *graph, tl_value *counters, tl_value *history, tl_value *loss, int64_t batch);
+/* Ends a batch by recording its loss. If that is finite, the counters move on. If not, they stay, so that runs already
+ * queued fail the same way and the host finds where. `overflowed` is NULL unless the loss is scaled: a step that ends
+ * with it set counts, but as no update, and halves the scale; at the lowest scale its loss is NaN. */
+void tl_end_batch(tl_graph *graph, tl_value *counters, tl_value *history, tl_value *loss, tl_value *overflowed,
+                  const tl_step_rules *rules);

@@ -41,7 +41,7 @@ static talus_status check_parameter(const tl_model *fast, const tl_model *refere
     double gradient = distance(theirs->states[0], NULL, type, ours->count);
     TL_TRY(judge("gradient of ", ours->name, distance(ours->states[0], theirs->states[0], type, ours->count), gradient,
                  tolerance, worst));
-    double rate = reference->training.lr * tl_parameter_get_settings(reference, theirs)->lr_multiplier;
+    double rate = reference->training.lr * theirs->settings->lr_multiplier;
     double rounding =
         (type == TALUS_F64 ? DBL_EPSILON : FLT_EPSILON) * distance(theirs->values, NULL, type, ours->count);
     return judge("update of ", ours->name, distance(ours->values, theirs->values, type, ours->count) - rounding,

@@ -12,7 +12,9 @@ static void add_what_the_cases_lack(tl_trial *trial) {
     tl_value *x = tl_trial_input(trial, TL_SHAPE(1, 100000));
     tl_trial_output(trial, tl_dense(graph, x, x, TALUS_F32));
     tl_value *counters = tl_trial_indices(trial, TALUS_I64, TL_SHAPE(TL_COUNTER_COUNT), 1);
-    tl_end_step(graph, counters, tl_trial_input(trial, TL_SHAPE(3)), tl_sum(graph, x, 0, 1), 1, 2);
+    tl_value *loss = tl_sum(graph, x, 0, 1);
+    tl_end_batch(graph, counters, tl_trial_input(trial, TL_SHAPE(3)), loss, tl_unary(graph, TL_IS_FINITE, loss),
+                 &(tl_step_rules){1, 4, 2, 9, -3, 3});
 }
 
 static void compile(int arch, talus_dtype storage, tl_coverage coverage, tl_choice choice, const char *expected_label) {

@@ -71,8 +71,9 @@ static void a_step_counts_only_if_its_loss_is_finite(void **state) {
     tl_graph *graph = trial.graph;
     tl_value *counters = tl_trial_indices(&trial, TALUS_I64, TL_SHAPE(TL_COUNTER_COUNT), 1);
     tl_value *history = tl_trial_input(&trial, TL_SHAPE(3));
-    tl_value *left = tl_subtract(graph, tl_constant(graph, 3.5), tl_counter(graph, counters, TL_COUNTER_STEP));
-    tl_end_step(graph, counters, history, tl_unary(graph, TL_SQRT, left), 10, 30);
+    tl_value *left = tl_subtract(graph, tl_constant(graph, 3.5), tl_counter(graph, counters, TL_COUNTER_STEP, 0));
+    tl_end_batch(graph, counters, history, tl_unary(graph, TL_SQRT, left), NULL,
+                 &(tl_step_rules){.batch = 10, .items = 30});
     run_trial(&trial, device, TL_CHOOSE_BY_RULE, 9);
     const double *after = trial.tensors[0].elements, *losses = trial.tensors[1].elements;
     assert_true(after[TL_COUNTER_STEP] == 4 && after[TL_COUNTER_EPOCH] == 1 && after[TL_COUNTER_CURSOR] == 10);

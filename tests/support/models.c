@@ -72,8 +72,6 @@ void assert_same_json(const tl_model *a, const tl_model *b) {
 }
 
 static void fill_slot(const tl_model *model, const tl_slot *slot, graph_data data, void *host) {
-    const tl_progress *progress = &model->progress;
-    int64_t counters[TL_COUNTER_COUNT] = {progress->seed, progress->step, progress->epoch, progress->cursor};
     if (slot->parameter >= 0 || slot->role == TL_SLOT_TABLE)
         tl_slot_pack(model, slot, host);
     else if (slot->role == TL_SLOT_COLUMN && data.columns[slot->index])
@@ -83,18 +81,14 @@ static void fill_slot(const tl_model *model, const tl_slot *slot, graph_data dat
     else if (slot->role == TL_SLOT_COLUMN)
         tl_convert(host, slot->dtype, data.labels, TALUS_I32, tl_shape_count(&slot->shape));
     else if (slot->role == TL_SLOT_COUNTERS)
-        memcpy(host, counters, sizeof counters);
+        tl_progress_to_counters(&model->progress, host);
 }
 
 static void read_slot(tl_model *model, const tl_slot *slot, const void *host) {
-    const int64_t *counters = host;
     if (slot->role == TL_SLOT_PARAMETER || slot->role == TL_SLOT_STATE)
         tl_slot_unpack(model, slot, host);
-    if (slot->role == TL_SLOT_COUNTERS) {
-        model->progress.step = counters[TL_COUNTER_STEP];
-        model->progress.epoch = counters[TL_COUNTER_EPOCH];
-        model->progress.cursor = counters[TL_COUNTER_CURSOR];
-    }
+    if (slot->role == TL_SLOT_COUNTERS)
+        tl_progress_from_counters(&model->progress, host);
 }
 
 void run_lowered(tl_model *model, tl_lowered lowered, tl_device *device, graph_data data, int times,

@@ -12,8 +12,11 @@ static const tl_op take_batch = {TL_REFERENCE(take_batch, "ops/batch/take.kernel
 TL_DECLARE_KERNEL(counter);
 static const tl_op counter = {TL_REFERENCE(counter, "ops/batch/counter.kernel.c", tl_counter_params)};
 
-TL_DECLARE_KERNEL(end_step);
-static const tl_op end_step = {TL_REFERENCE(end_step, "ops/batch/end_step.kernel.c", tl_end_step_params)};
+TL_DECLARE_KERNEL(record_loss);
+static const tl_op record_loss = {TL_REFERENCE(record_loss, "ops/batch/record.kernel.c", tl_record_params)};
+
+TL_DECLARE_KERNEL(end_batch);
+static const tl_op end_batch = {TL_REFERENCE(end_batch, "ops/batch/end_batch.kernel.c", tl_end_batch_params)};
 
 tl_value *tl_take_batch(tl_graph *graph, tl_value *data, tl_value *counters, int64_t batch, tl_batch_order order,
                         bool channels_first, talus_dtype dtype) {
@@ -38,17 +41,33 @@ tl_value *tl_take_batch(tl_graph *graph, tl_value *data, tl_value *counters, int
                                              .inputs = {data, counters}, .result = taken});
 }
 
-tl_value *tl_counter(tl_graph *graph, tl_value *counters, int which) {
-    return tl_apply(graph, &(tl_application){&counter, &(tl_counter_params){which}, .inputs = {counters},
+tl_value *tl_counter(tl_graph *graph, tl_value *counters, int which, int64_t origin) {
+    return tl_apply(graph, &(tl_application){&counter, &(tl_counter_params){which, origin}, .inputs = {counters},
                                              .result = tl_graph_value(graph, graph->real, TL_SCALAR)});
 }
 
-void tl_end_step(tl_graph *graph, tl_value *counters, tl_value *history, tl_value *loss, int64_t batch, int64_t items) {
+void tl_record_loss(tl_graph *graph, tl_value *counters, tl_value *history, tl_value *loss, int64_t batch) {
     if (!history || !loss)
         return;
-    tl_end_step_params params = {loss->dtype, history->dtype, history->count, batch, items};
+    tl_record_params params = {loss->dtype, history->dtype, history->count, batch};
+    tl_apply(graph, &(tl_application){&record_loss, &params, 1, .inputs = {counters, loss},
+                                      .outputs = {tl_graph_next_contents(graph, history)}});
+}
+
+void tl_end_batch(tl_graph *graph, tl_value *counters, tl_value *history, tl_value *loss, tl_value *overflowed,
+                  const tl_step_rules *rules) {
+    if (!history || !loss)
+        return;
+    tl_value *flag = overflowed ? overflowed : loss;
+    tl_end_batch_params params = {{loss->dtype, history->dtype, history->count, rules->batch},
+                                  flag->dtype,
+                                  rules->items,
+                                  rules->step_items,
+                                  overflowed ? rules->scale_steps : 0,
+                                  rules->lowest_shift,
+                                  rules->highest_shift};
     tl_value *next_counters = tl_graph_next_contents(graph, counters);
     tl_value *next_history = tl_graph_next_contents(graph, history);
-    tl_apply(graph, &(tl_application){&end_step, &params, 1, .inputs = {counters, loss},
+    tl_apply(graph, &(tl_application){&end_batch, &params, 1, .inputs = {counters, loss, flag},
                                       .outputs = {next_counters, next_history}});
 }

@@ -3,6 +3,6 @@
 
 TALUS_OPERATION(counter, tl_counter_params, (TALUS_IN(int64_t, counters))) {
     talus_first_nosync(i, 1) {
-        talus_emit(i, (real)counters[p.which]);
+        talus_emit(i, (real)(counters[p.which] - p.origin));
     }
 }

@@ -15,10 +15,15 @@ typedef struct tl_take_params {
 enum { TL_TAKEN_EACH = 4 };
 
 typedef struct tl_counter_params {
-    talus_index which;
+    talus_index which, origin;
 } tl_counter_params;
 
-typedef struct tl_end_step_params {
-    talus_index loss_type, history_type, history_length;
-    talus_index batch, items;
-} tl_end_step_params;
+typedef struct tl_record_params {
+    talus_index loss_type, history_type, history_length, batch;
+} tl_record_params;
+
+typedef struct tl_end_batch_params {
+    tl_record_params record;
+    talus_index overflowed_type;
+    talus_index items, step_items, scale_steps, lowest_shift, highest_shift; /* see tl_step_rules */
+} tl_end_batch_params;

@@ -8,7 +8,7 @@ static tl_value *take_batch(tl_trial *trial, const tl_case *self) {
     tl_value *counters =
         tl_trial_indices(trial, TALUS_I64, TL_SHAPE(TL_COUNTER_COUNT), self->shape.dims[0] - self->width);
     tl_value *batch = tl_take_batch(graph, data, counters, self->width, (tl_batch_order)self->mode, true, graph->real);
-    return tl_add(graph, batch, tl_counter(graph, counters, TL_COUNTER_STEP));
+    return tl_add(graph, batch, tl_counter(graph, counters, TL_COUNTER_STEP, 3));
 }
 
 static tl_value *transpose(tl_trial *trial, const tl_case *self) {
