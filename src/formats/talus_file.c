@@ -3,31 +3,16 @@
 #include "formats/readers.h"
 
 #include "core/numbers.h"
+#include "formats/talus_progress.h"
 #include "model/parameters.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <zlib.h>
 
-static const char version_key[] = "talus_version", version[] = "1";
-
-static const char *const run_dtypes[] = {"f32", "f64", "bf16", NULL};
-
-static const tl_key progress_keys[] = {
-    {"seed", TL_KEY_INTEGER, offsetof(tl_progress, seed), TL_ANY_NUMBER},
-    {"step", TL_KEY_INTEGER, offsetof(tl_progress, step), .high = TL_MAX_STEPS},
-    {"epoch", TL_KEY_INTEGER, offsetof(tl_progress, epoch), .high = TL_MAX_STEPS},
-    {"cursor", TL_KEY_INTEGER, offsetof(tl_progress, cursor), .high = TL_MAX_ELEMENTS},
-    {"items", TL_KEY_INTEGER, offsetof(tl_progress, items), .high = TL_MAX_ELEMENTS},
-    {"solver_start", TL_KEY_INTEGER, offsetof(tl_progress, solver_start), .high = TL_MAX_STEPS},
-    {"chosen", TL_KEY_INTEGER, offsetof(tl_progress, chosen), TL_AT_LEAST(0)},
-    {"dtype", TL_KEY_CHOICE, offsetof(tl_progress, dtype), .choices = run_dtypes},
-    {"states", .kind = TL_KEY_CUSTOM},
-    {"losses", .kind = TL_KEY_CUSTOM},
-    {0},
-};
+/* Version 2 added keys to the progress, and the best weights. */
+static const char version_key[] = "talus_version", first_version[] = "1", version[] = "2";
 
 static uint32_t checksum_of(const char *name, const void *bytes, size_t size) {
     uLong start = crc32_z(0, (const Bytef *)name, strlen(name));
@@ -46,34 +31,24 @@ static tl_label checksum(const tl_safetensors *file, const char *model, const ch
     return label;
 }
 
-static const char *state_tensor_name(tl_arena *arena, const tl_model *model, const tl_parameter *parameter, int state) {
-    return tl_arena_format(arena, "solver/%s/%s", model->state_names[state], parameter->name);
-}
-
-static talus_status write_progress(const tl_model *model, tl_text *text) {
-    json_t *object = json_object(), *losses = json_array();
-    bool written = tl_write_keys(object, progress_keys, &model->progress, &(tl_progress){0});
-    for (int i = 0; i < model->progress.loss_count; i++) {
-        double loss = model->progress.losses[i];
-        written &= json_array_append_new(losses, isfinite(loss) ? json_real(loss) : json_null()) == 0;
-    }
-    written &= json_object_set_new(object, "states", tl_write_texts(model->state_names, model->state_count)) == 0;
-    written &= json_object_set_new(object, "losses", losses) == 0;
-    talus_status status = written ? tl_json_print(object, text) : tl_out_of_memory();
-    json_decref(object);
-    return status;
+static const char *tensor_name(tl_arena *arena, const tl_model *model, const tl_parameter *parameter, int kept) {
+    if (kept == TL_KEPT_VALUES)
+        return parameter->name;
+    if (kept == TL_KEPT_BEST)
+        return tl_arena_format(arena, "best/%s", parameter->name);
+    return tl_arena_format(arena, "solver/%s/%s", model->state_names[kept - TL_KEPT_STATES], parameter->name);
 }
 
 static talus_status list_tensors(const tl_model *model, tl_safetensors *file) {
-    size_t room = (size_t)model->parameter_count * (1 + TL_MAX_STATES) + 1;
+    size_t room = (size_t)model->parameter_count * TL_KEPT_COUNT + 1;
     file->tensors = tl_arena_alloc(&file->arena, room, sizeof *file->tensors);
     if (!file->tensors)
         return tl_out_of_memory();
-    for (int state = -1; state < model->state_count; state++)
+    for (int kept = 0; kept < TL_KEPT_STATES + model->state_count; kept++)
         for (int i = 0; i < model->parameter_count; i++) {
-            const tl_parameter *parameter = &model->parameters[i];
-            const char *name = state < 0 ? parameter->name : state_tensor_name(&file->arena, model, parameter, state);
-            void *data = state < 0 ? parameter->values : parameter->states[state];
+            tl_parameter *parameter = &model->parameters[i];
+            const char *name = tensor_name(&file->arena, model, parameter, kept);
+            void *data = *tl_parameter_tensor(parameter, kept);
             if (!name)
                 return tl_out_of_memory();
             if (data)
@@ -93,7 +68,7 @@ talus_status tl_model_save(const tl_model *model, const char *path) {
         status = tl_fail(TALUS_BAD_INPUT, "%s: the model's JSON would pass the limit of %s; use shorter class names",
                          path, tl_bytes_label(TL_MAX_JSON_BYTES).text);
     if (status == TALUS_OK)
-        status = write_progress(model, &progress);
+        status = tl_write_progress(model, &progress);
     if (status == TALUS_OK)
         status = list_tensors(model, &file);
     if (status == TALUS_OK) {
@@ -126,10 +101,10 @@ talus_status tl_read_talus_definition(const char *path, const tl_safetensors *fi
     if (!stated)
         return tl_fail(TALUS_BAD_INPUT,
                        "%s: the file holds tensors but no model; name a model, and give it with --weights", path);
-    if (strcmp(stated, version) != 0)
+    if (strcmp(stated, version) != 0 && strcmp(stated, first_version) != 0)
         return tl_fail(TALUS_BAD_INPUT,
-                       "%s: the file has format version %.20s, and talus %s reads version %s; use a newer talus", path,
-                       stated, talus_version(), version);
+                       "%s: the file has format version %.20s, and talus %s reads up to version %s; use a newer talus",
+                       path, stated, talus_version(), version);
     if (!text || !progress) {
         tl_set_message("its metadata has no \"%s\"", text ? "progress" : "model");
         return refuse_damage(path);
@@ -141,60 +116,30 @@ talus_status tl_read_talus_definition(const char *path, const tl_safetensors *fi
     return tl_model_parse(path, text, strlen(text), options, model);
 }
 
-static talus_status read_progress_object(tl_model *model, json_t *object) {
-    tl_key_reader reader = {.model = model};
-    tl_progress *progress = &model->progress;
-    const char **names = NULL;
-    int count = 0;
-    TL_TRY(tl_read_keys(&reader, object, TL_TABLES(progress_keys), progress));
-    TL_TRY(tl_read_texts(&reader, json_object_get(object, "states"), "states", &names, &count));
-    json_t *losses = json_object_get(object, "losses");
-    if (count > TL_MAX_STATES || json_array_size(losses) > TL_RECENT_LOSSES ||
-        progress->solver_start > progress->step || (progress->items > 0 && progress->cursor >= progress->items))
-        return tl_fail(TALUS_BAD_INPUT, "its counts do not agree");
-    for (; model->state_count < count; model->state_count++)
-        model->state_names[model->state_count] = names[model->state_count];
-    for (; progress->loss_count < (int)json_array_size(losses); progress->loss_count++) {
-        const json_t *loss = json_array_get(losses, (size_t)progress->loss_count);
-        progress->losses[progress->loss_count] = json_is_number(loss) ? json_number_value(loss) : NAN;
-    }
-    return TALUS_OK;
-}
-
-static talus_status read_progress(tl_model *model, const char *text) {
-    json_t *object = NULL;
-    talus_status status = tl_json_parse(text, strlen(text), false, &object);
-    if (status == TALUS_OK)
-        status = read_progress_object(model, object);
-    json_decref(object);
-    if (status != TALUS_BAD_INPUT)
-        return status;
-    tl_prefix_message("progress");
-    return refuse_damage(model->source);
-}
-
 static talus_status read_parameter(tl_model *model, const tl_safetensors *file, tl_parameter *parameter) {
-    for (int state = -1; state < model->state_count; state++) {
-        const char *name = state < 0 ? parameter->name : state_tensor_name(&model->arena, model, parameter, state);
+    for (int kept = 0; kept < TL_KEPT_STATES + model->state_count; kept++) {
+        const char *name = tensor_name(&model->arena, model, parameter, kept);
         if (!name)
             return tl_out_of_memory();
         const tl_array *tensor = tl_safetensors_find(file, name);
-        if (!tensor && state < 0)
+        if (!tensor && kept == TL_KEPT_VALUES)
             return tl_fail(TALUS_BAD_INPUT,
                            "%s: layer \"%s\": the file has no tensor \"%s\"; to give a changed model these weights, "
                            "name its JSON and use --weights",
                            model->source, model->layers[parameter->layer].name, name);
-        if (!tensor) /* a frozen parameter has no state */
+        if (!tensor) /* a frozen parameter has no state, and most runs keep no best weights */
             continue;
         TL_TRY(tl_check_tensor(model, parameter, model->source, name, tensor));
-        TL_TRY(tl_take_tensor(model, parameter, tensor, state < 0 ? &parameter->values : &parameter->states[state]));
+        TL_TRY(tl_take_tensor(model, parameter, tensor, tl_parameter_tensor(parameter, kept)));
     }
     return TALUS_OK;
 }
 
 static talus_status read_contents(tl_model *model, const tl_safetensors *file, const tl_notices *notices) {
     TL_TRY(tl_model_resolve(model, NULL, 0, notices));
-    TL_TRY(read_progress(model, tl_safetensors_metadata(file, "progress")));
+    talus_status status = tl_read_progress(model, tl_safetensors_metadata(file, "progress"));
+    if (status != TALUS_OK)
+        return status == TALUS_BAD_INPUT ? refuse_damage(model->source) : status;
     if (file->tensor_count > 0 && file->tensors[0].array.dtype == TALUS_F64)
         model->dtype = TALUS_F64;
     for (int i = 0; i < model->parameter_count; i++)

@@ -38,28 +38,26 @@ talus_status tl_parameter_allocate(const tl_model *model, const tl_parameter *pa
 }
 
 static void **tensor_at(tl_model *model, int index) {
-    tl_parameter *parameter = &model->parameters[index / (1 + TL_MAX_STATES)];
-    int state = index % (1 + TL_MAX_STATES) - 1;
-    return state < 0 ? &parameter->values : &parameter->states[state];
+    return tl_parameter_tensor(&model->parameters[index / TL_KEPT_COUNT], index % TL_KEPT_COUNT);
 }
 
 talus_status tl_model_set_dtype(tl_model *model, talus_dtype dtype) {
     if (dtype == model->dtype)
         return TALUS_OK;
-    int tensors = model->parameter_count * (1 + TL_MAX_STATES);
+    int tensors = model->parameter_count * TL_KEPT_COUNT;
     /* Make room everywhere first, so that a failure leaves every tensor in the old type. */
     for (int i = 0; i < tensors; i++) {
         void **tensor = tensor_at(model, i);
         if (!*tensor || dtype != TALUS_F64)
             continue;
-        void *larger = realloc(*tensor, (size_t)model->parameters[i / (1 + TL_MAX_STATES)].count * sizeof(double));
+        void *larger = realloc(*tensor, (size_t)model->parameters[i / TL_KEPT_COUNT].count * sizeof(double));
         if (!larger)
             return refuse_size(model, "its parameters", (double)tl_model_size(model) * sizeof(double));
         *tensor = larger;
     }
     for (int i = 0; i < tensors; i++) {
         void *tensor = *tensor_at(model, i);
-        int64_t count = tensor ? model->parameters[i / (1 + TL_MAX_STATES)].count : 0;
+        int64_t count = tensor ? model->parameters[i / TL_KEPT_COUNT].count : 0;
         for (int64_t done = 0; done < count; done++) {
             int64_t at = dtype == TALUS_F64 ? count - 1 - done : done; /* in place: never overwrite the unread */
             tl_element_set(tensor, dtype, at, tl_element_get(tensor, model->dtype, at));
@@ -83,18 +81,31 @@ talus_status tl_model_initialise(tl_model *model, talus_dtype dtype) {
     return TALUS_OK;
 }
 
-static void drop_states(tl_model *model) {
+/* Frees each parameter's tensors from `first` on, which include the solver's. */
+static void drop_tensors(tl_model *model, int first) {
     for (int i = 0; i < model->parameter_count; i++)
-        for (int state = 0; state < TL_MAX_STATES; state++) {
-            free(model->parameters[i].states[state]);
-            model->parameters[i].states[state] = NULL;
+        for (int kept = first; kept < TL_KEPT_COUNT; kept++) {
+            void **tensor = tl_parameter_tensor(&model->parameters[i], kept);
+            free(*tensor);
+            *tensor = NULL;
         }
     model->state_count = 0;
 }
 
 void tl_model_restart(tl_model *model) {
-    drop_states(model);
+    drop_tensors(model, TL_KEPT_BEST);
     model->progress = (tl_progress){0};
+}
+
+/* Settings that are allowed, but hardly what was meant. */
+static void warn_of_slips(const tl_model *model, const tl_notices *notices) {
+    const tl_training *training = &model->training;
+    if (training->solver == TL_NESTEROV && model->state_count == 0)
+        tl_notify(notices, "%s: without momentum nesterov is plain sgd; give it some, as with --set train.momentum=0.9",
+                  model->source);
+    if (training->solver == TL_ADADELTA && training->lr <= tl_default_training.lr)
+        tl_notify(notices, "%s: at a rate of %g adadelta will hardly learn; its usual rate is 1 (--lr 1)",
+                  model->source, training->lr);
 }
 
 talus_status tl_model_prepare_solver(tl_model *model, const tl_notices *notices) {
@@ -111,11 +122,12 @@ talus_status tl_model_prepare_solver(tl_model *model, const tl_notices *notices)
                       "%s does not use as it is set now",
                       model->source, model->state_names[0], model->state_count > 1 ? " and " : "",
                       model->state_count > 1 ? model->state_names[1] : "", tl_solver_names[model->training.solver]);
-        drop_states(model);
+        drop_tensors(model, TL_KEPT_STATES);
         model->state_count = count;
         memcpy((void *)model->state_names, (const void *)names, sizeof names);
         model->progress.solver_start = model->progress.step - model->progress.skipped;
     }
+    warn_of_slips(model, notices);
     for (int i = 0; i < model->parameter_count; i++) {
         tl_parameter *parameter = &model->parameters[i];
         for (int state = 0; state < count && tl_parameter_is_trainable(model, parameter); state++)

@@ -14,7 +14,8 @@ talus_status tl_model_set_dtype(tl_model *model, talus_dtype dtype);
  * Another solver's are dropped, which `notices` hears of. */
 talus_status tl_model_prepare_solver(tl_model *model, const tl_notices *notices);
 
-/* Drops the solver's state and zeroes `progress`, so that training starts anew from the present values. */
+/* Drops the solver's state and the best weights and zeroes `progress`, so that training starts anew from the present
+ * values. */
 void tl_model_restart(tl_model *model);
 
 /* The first parameter with no values, or NULL. */
