@@ -1,4 +1,5 @@
-/* Dense row-major arrays on the host, and their files: IDX, .npy, Marvin's .tensor and safetensors, gzipped or not. */
+/* Dense row-major arrays on the host, and their files: .npy, .npz, safetensors, HDF5, Marvin's .tensor, CSV, .mtx and
+ * IDX, gzipped or not. */
 #pragma once
 
 #include "core/dtype.h"
@@ -29,7 +30,7 @@ talus_status tl_array_parse(const char *name, tl_bytes file, tl_array *array);
 /* Whether a file that begins so is an array file of a format that talus knows (a .talus file is one too). */
 bool tl_array_recognised(tl_bytes start);
 
-/* The extension decides the format: .npy, .tensor or .safetensors, then perhaps .gz. A name with none (/dev/stdout)
+/* The extension decides the format, and .gz may follow it. A name with none (/dev/stdout)
  * gets .npy. bf16 is widened to f32 where the format lacks it. */
 talus_status tl_array_write(const char *path, const tl_array *array);
 /* Finds, before a long job, whether tl_array_write knows the extension and could begin. */

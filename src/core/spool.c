@@ -36,8 +36,9 @@ talus_status tl_spool_finish(tl_spool *spool, void **bytes) {
     return TALUS_OK;
 }
 
-talus_status tl_spool_refer(tl_spool *spool, int64_t offset) {
-    TL_TRY(tl_file_open(spool->name, &spool->file));
+talus_status tl_spool_refer(tl_spool *spool, const char *path, int64_t offset) {
+    TL_TRY(tl_file_open(path, &spool->file));
+    spool->file.path = spool->name;
     spool->on_disk = true;
     spool->offset = offset;
     return TALUS_OK;

@@ -18,8 +18,8 @@ typedef struct tl_spool {
 talus_status tl_spool_append(tl_spool *spool, const void *bytes, size_t size);
 /* Ends the appending. Hands over the bytes, for free(), if they are in memory; otherwise gives NULL. */
 talus_status tl_spool_finish(tl_spool *spool, void **bytes);
-/* Makes the spool stand for what the file `name` holds from `offset` on. */
-talus_status tl_spool_refer(tl_spool *spool, int64_t offset);
+/* Makes the spool stand for what the file `path` holds from `offset` on. */
+talus_status tl_spool_refer(tl_spool *spool, const char *path, int64_t offset);
 
 /* From a spool on disk. Safe from many threads. */
 talus_status tl_spool_read(const tl_spool *spool, int64_t offset, void *buffer, size_t size);

@@ -53,20 +53,24 @@ static talus_status read_csv(tl_source *source, tl_array *array) {
     return status;
 }
 
+void tl_write_element(tl_text *text, const tl_array *array, int64_t index) {
+    if (array->dtype == TALUS_I64)
+        tl_text_printf(text, "%lld", (long long)((const int64_t *)array->data)[index]);
+    else if (array->dtype == TALUS_U64)
+        tl_text_printf(text, "%llu", (unsigned long long)((const uint64_t *)array->data)[index]);
+    else
+        tl_cell_write_number(text, tl_element_get(array->data, array->dtype, index),
+                             tl_dtype_is_float(array->dtype) && array->dtype != TALUS_F64);
+}
+
 static talus_status write_csv(const tl_array *array, tl_text *text) {
     int64_t count = tl_shape_count(&array->shape), rows = array->shape.rank ? array->shape.dims[0] : 1;
     for (int64_t i = 0; i < count; i++) {
-        if (array->dtype == TALUS_I64)
-            tl_text_printf(text, "%lld", (long long)((const int64_t *)array->data)[i]);
-        else if (array->dtype == TALUS_U64)
-            tl_text_printf(text, "%llu", (unsigned long long)((const uint64_t *)array->data)[i]);
-        else
-            tl_cell_write_number(text, tl_element_get(array->data, array->dtype, i),
-                                 tl_dtype_is_float(array->dtype) && array->dtype != TALUS_F64);
+        tl_write_element(text, array, i);
         tl_text_append(text, (i + 1) % (count / rows) ? "," : "\n", 1);
     }
     return text->failed ? tl_out_of_memory() : TALUS_OK;
 }
 
 const tl_array_format tl_csv_format = {
-    .read = read_csv, .extension = ".csv", .has_bf16 = true, .is_text = true, .write_header = write_csv};
+    .read = read_csv, .extensions = {".csv"}, .has_bf16 = true, .header_is_all = true, .write_header = write_csv};

@@ -38,4 +38,49 @@ static talus_status read_idx(tl_source *source, tl_array *array) {
     return tl_source_finish(source);
 }
 
-const tl_array_format tl_idx_format = {.recognise = recognise, .read = read_idx};
+/* A type that IDX lacks becomes f32 or i32. */
+static int type_of(talus_dtype dtype) {
+    int nearest = find_type(tl_dtype_is_float(dtype) ? 0x0D : 0x0C);
+    for (int i = 0; i < TL_LENGTH(types); i++)
+        if (types[i].dtype == dtype)
+            return i;
+    return nearest;
+}
+
+static void append_big_endian(tl_text *file, const void *number, size_t size) {
+    while (size-- > 0)
+        tl_text_append(file, (const char *)number + size, 1);
+}
+
+static talus_status write_idx(const tl_array *array, tl_text *file) {
+    int type = type_of(array->dtype);
+    talus_dtype dtype = types[type].dtype;
+    tl_shape shape = array->shape.rank ? array->shape : TL_SHAPE(1);
+    tl_text_append(file, (const char[]){0, 0, (char)types[type].code, (char)shape.rank}, 4);
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (shape.dims[axis] > UINT32_MAX)
+            return tl_fail(TALUS_BAD_INPUT, "the shape %s does not fit IDX's 32-bit extents; write .npy instead",
+                           tl_shape_label(&shape).text);
+        append_big_endian(file, &shape.dims[axis], 4);
+    }
+    for (int64_t i = 0, count = tl_shape_count(&shape); i < count; i++) {
+        union {
+            double widest;
+            float f32;
+            int32_t i32;
+            int16_t i16;
+        } stored;
+        double value = tl_element_get(array->data, array->dtype, i);
+        if (dtype == TALUS_I32 && (value < INT32_MIN || value > INT32_MAX))
+            return tl_fail(TALUS_BAD_INPUT, "%.0f does not fit IDX's 32-bit integers; write .npy instead", value);
+        tl_element_set(&stored, dtype, 0, value);
+        append_big_endian(file, &stored, tl_dtype_size(dtype));
+    }
+    return file->failed ? tl_out_of_memory() : TALUS_OK;
+}
+
+const tl_array_format tl_idx_format = {.recognise = recognise,
+                                       .read = read_idx,
+                                       .extensions = {".idx", "-ubyte"},
+                                       .header_is_all = true,
+                                       .write_header = write_idx};

@@ -174,4 +174,4 @@ static talus_status write_header(const tl_array *array, tl_text *header) {
 }
 
 const tl_array_format tl_npy_format = {
-    .recognise = recognise, .read = read_npy, .extension = ".npy", .write_header = write_header};
+    .recognise = recognise, .read = read_npy, .extensions = {".npy"}, .write_header = write_header};

@@ -119,7 +119,7 @@ static talus_status parse_header(const tl_source *source, json_t *header, tl_saf
         end = entries[i].end;
         file->tensors[i] = entries[i].tensor;
     }
-    return tl_source_expect(source, (uint64_t)end, "data");
+    return source->member ? TALUS_OK : tl_source_expect(source, (uint64_t)end, "data");
 }
 
 static talus_status read_header(tl_source *source, tl_safetensors *file) {
@@ -149,14 +149,17 @@ static talus_status read_data(tl_source *source, tl_safetensors *file) {
     return tl_source_finish(source);
 }
 
+static talus_status read_named(tl_source *source, bool with_data, tl_safetensors *file) {
+    TL_TRY(read_header(source, file));
+    return with_data ? read_data(source, file) : TALUS_OK;
+}
+
 static talus_status read_from(const char *name, const tl_bytes *memory, tl_safetensors *file) {
     *file = (tl_safetensors){0};
     tl_source source;
     talus_status status = tl_source_open(&source, name, memory);
     if (status == TALUS_OK)
-        status = read_header(&source, file);
-    if (status == TALUS_OK)
-        status = read_data(&source, file);
+        status = read_named(&source, true, file);
     tl_source_close(&source);
     if (status != TALUS_OK)
         tl_safetensors_release(file);
@@ -192,24 +195,22 @@ const char *tl_safetensors_metadata(const tl_safetensors *file, const char *key)
     return NULL;
 }
 
-static talus_status read_only_array(tl_source *source, tl_array *array) {
-    tl_safetensors file = {0};
-    talus_status status = read_header(source, &file);
-    if (status == TALUS_OK && file.tensor_count == 0)
-        status = tl_fail(TALUS_BAD_INPUT, "%s: holds no tensors; check that it is the right file", source->name);
-    else if (status == TALUS_OK && file.tensor_count > 1)
-        status = tl_fail(TALUS_BAD_INPUT,
-                         "%s: holds %d tensors (\"%.200s\", \"%.200s\"%s) where one array is wanted; save each in a "
-                         "file of its own",
-                         source->name, file.tensor_count, file.tensors[0].name, file.tensors[1].name,
-                         file.tensor_count > 2 ? ", ..." : "");
+static talus_status read_chosen(tl_source *source, const tl_safetensors *listed, tl_array *array) {
+    int chosen;
+    TL_TRY(tl_source_choose(source, listed, &chosen));
+    *array = listed->tensors[chosen].array;
+    for (int i = 0; i < listed->tensor_count; i++)
+        TL_TRY(i == chosen ? tl_source_take_array(source, array, false)
+                           : tl_source_skip(source, tl_array_bytes(&listed->tensors[i].array), "data"));
+    return tl_source_finish(source);
+}
+
+static talus_status read_one(tl_source *source, tl_array *array) {
+    tl_safetensors listed = {0};
+    talus_status status = read_header(source, &listed);
     if (status == TALUS_OK)
-        status = read_data(source, &file);
-    if (status == TALUS_OK) {
-        *array = file.tensors[0].array;
-        file.tensors[0].array.owned = false;
-    }
-    tl_safetensors_release(&file);
+        status = read_chosen(source, &listed, array);
+    tl_safetensors_release(&listed);
     return status;
 }
 
@@ -233,7 +234,7 @@ static json_t *describe(const tl_array *array, size_t begin) {
 }
 
 /* Wider types go first, so that a reader that maps the file finds every tensor aligned. */
-static talus_status lay_out(const tl_safetensors *file, json_t *header, tl_bytes *parts) {
+static talus_status lay_out(const tl_safetensors *file, json_t *header, tl_encoded *encoded) {
     json_t *metadata = json_object();
     TL_TRY(add(header, metadata_key, metadata));
     for (int i = 0; i < file->metadata_count; i++)
@@ -245,7 +246,7 @@ static talus_status lay_out(const tl_safetensors *file, json_t *header, tl_bytes
             if (tl_dtype_size(array->dtype) != size)
                 continue;
             TL_TRY(add(header, file->tensors[i].name, describe(array, offset)));
-            *parts++ = (tl_bytes){array->data, tl_array_bytes(array)};
+            TL_TRY(tl_encoded_add(encoded, (tl_bytes){array->data, tl_array_bytes(array)}, false));
             offset += tl_array_bytes(array);
         }
     if (file->metadata_count == 0)
@@ -253,46 +254,46 @@ static talus_status lay_out(const tl_safetensors *file, json_t *header, tl_bytes
     return TALUS_OK;
 }
 
-/* Gives the file as `header` followed by one of `parts` for each tensor. */
-static talus_status encode(const tl_safetensors *file, tl_text *header, tl_bytes *parts) {
-    json_t *object = json_object();
-    talus_status status = object ? lay_out(file, object, parts) : tl_out_of_memory();
-    char *text = status == TALUS_OK ? json_dumps(object, JSON_COMPACT) : NULL;
-    json_decref(object);
-    if (!text)
-        return status == TALUS_OK ? tl_out_of_memory() : status;
+static talus_status frame_header(const char *text, tl_encoded *encoded) {
     uint64_t size = (strlen(text) + WIDEST_ELEMENT - 1) / WIDEST_ELEMENT * WIDEST_ELEMENT;
-    tl_text_append(header, (const char *)&size, sizeof size);
-    tl_text_printf(header, "%-*s", (int)size, text);
-    free(text);
     if (size > MAX_HEADER_BYTES)
         return tl_fail(TALUS_BAD_INPUT, "names and metadata take %s, and the limit is %s; shorten them",
                        tl_bytes_label((double)size).text, tl_bytes_label(MAX_HEADER_BYTES).text);
-    return header->failed ? tl_out_of_memory() : TALUS_OK;
+    char *header = tl_arena_format(&encoded->arena, "%*s%-*s", LENGTH_BYTES, "", (int)size, text);
+    if (!header)
+        return tl_out_of_memory();
+    memcpy(header, &size, LENGTH_BYTES);
+    encoded->parts[0] = (tl_bytes){header, LENGTH_BYTES + size};
+    return TALUS_OK;
 }
 
-talus_status tl_safetensors_write(const char *path, const tl_safetensors *file) {
-    size_t count = (size_t)file->tensor_count + 1;
-    tl_bytes *parts = calloc(count, sizeof *parts);
-    if (!parts)
-        return tl_out_of_memory();
-    tl_text header = {0};
-    talus_status status = encode(file, &header, parts + 1);
-    parts[0] = (tl_bytes){header.data, header.length};
-    status = status == TALUS_OK ? tl_file_write(path, parts, count) : tl_fail_at(status, "%s", path);
-    tl_text_release(&header);
-    free(parts);
+static talus_status encode_file(const tl_safetensors *file, tl_encoded *encoded) {
+    TL_TRY(tl_encoded_add(encoded, (tl_bytes){"", 1}, false)); /* the header's place */
+    json_t *object = json_object();
+    talus_status status = object ? lay_out(file, object, encoded) : tl_out_of_memory();
+    char *text = status == TALUS_OK ? json_dumps(object, JSON_COMPACT) : NULL;
+    json_decref(object);
+    if (status == TALUS_OK)
+        status = text ? frame_header(text, encoded) : tl_out_of_memory();
+    free(text);
     return status;
 }
 
-static talus_status write_header(const tl_array *array, tl_text *header) {
-    tl_named_array tensor = {"data", *array};
-    tl_bytes part;
-    return encode(&(tl_safetensors){.tensors = &tensor, .tensor_count = 1}, header, &part);
+talus_status tl_safetensors_write(const char *path, const tl_safetensors *file) {
+    tl_encoded encoded = {0};
+    talus_status status = encode_file(file, &encoded);
+    status = status == TALUS_OK ? tl_file_write(path, encoded.parts, encoded.count) : tl_fail_at(status, "%s", path);
+    tl_arena_release(&encoded.arena);
+    return status;
+}
+
+static talus_status encode(const tl_named_array *arrays, int count, tl_encoded *encoded) {
+    return encode_file(&(tl_safetensors){.tensors = (tl_named_array *)arrays, .tensor_count = count}, encoded);
 }
 
 const tl_array_format tl_safetensors_format = {.recognise = tl_safetensors_recognised,
-                                               .read = read_only_array,
-                                               .extension = ".safetensors",
+                                               .read = read_one,
+                                               .read_named = read_named,
+                                               .extensions = {".safetensors"},
                                                .has_bf16 = true,
-                                               .write_header = write_header};
+                                               .encode = encode};

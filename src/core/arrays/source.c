@@ -1,5 +1,6 @@
 #include "core/arrays/source.h"
 
+#include "core/archive.h"
 #include "core/numbers.h"
 #include "core/os/disk.h"
 #include "core/os/machine.h"
@@ -26,17 +27,25 @@ static talus_status cut_short(const tl_source *source, uint64_t missing, const c
                    large ? ")" : "");
 }
 
-static talus_status check_expansion(const tl_source *source, uint64_t zipped, uint64_t unzipped) {
-    if (unzipped <= FREE_EXPANSION_BYTES || unzipped / MAX_EXPANSION <= zipped)
+talus_status tl_source_check_expansion(const tl_source *source, uint64_t size) {
+    uint64_t stored = source->stored_size >= 0 ? (uint64_t)source->stored_size
+                      : source->gzipped        ? source->zipped_bytes
+                                               : source->position;
+    if (size <= FREE_EXPANSION_BYTES || size / MAX_EXPANSION <= stored)
         return TALUS_OK;
     return tl_fail(TALUS_BAD_INPUT,
-                   "%s: %s of gzip would expand to %s, more than the limit of %d times, so it is cut short or a "
-                   "compression bomb; if you trust it, gunzip it first",
-                   source->name, tl_bytes_label((double)zipped).text, tl_bytes_label((double)unzipped).text,
-                   MAX_EXPANSION);
+                   "%s: its %s would expand to %s, more than the limit of %d times, so it is cut short or a "
+                   "compression bomb; if you trust it, %s",
+                   source->name, tl_bytes_label((double)stored).text, tl_bytes_label((double)size).text, MAX_EXPANSION,
+                   source->gzipped ? "gunzip it first" : "save it without compression");
 }
 
 static talus_status next_stored(tl_source *source, void *buffer, size_t size, size_t *got) {
+    if (source->puller.pull) {
+        *got = (size_t)tl_min((int64_t)size, source->stored_size - (int64_t)source->pulled);
+        source->pulled += *got;
+        return *got ? source->puller.pull(source->puller.context, source->pulled - *got, buffer, *got) : TALUS_OK;
+    }
     if (source->file.descriptor >= 0)
         return tl_file_next(&source->file, buffer, size, got);
     *got = size < source->memory.size ? size : source->memory.size;
@@ -79,10 +88,7 @@ static talus_status next_unzipped(tl_source *source, unsigned char *buffer, size
             inflateReset(zip);
         else if (result != Z_OK)
             return tl_damaged(source, "gzip: %s", zip->msg ? zip->msg : "bad data");
-        if (source->stored_size < 0)
-            TL_TRY(check_expansion(source, source->zipped_bytes, source->unzipped_bytes));
-        else
-            TL_TRY(check_expansion(source, (uint64_t)source->stored_size, source->unzipped_bytes));
+        TL_TRY(tl_source_check_expansion(source, source->unzipped_bytes));
     }
     return TALUS_OK;
 }
@@ -100,22 +106,18 @@ static talus_status next(tl_source *source, unsigned char *buffer, size_t size, 
     return TALUS_OK;
 }
 
-talus_status tl_source_open(tl_source *source, const char *name, const tl_bytes *memory) {
-    *source = (tl_source){.name = name, .file.descriptor = -1};
-    if (memory)
-        source->memory = *memory;
-    else
-        TL_TRY(tl_file_open(name, &source->file));
-    source->stored_size = memory ? (int64_t)memory->size : source->file.size;
+static talus_status read_start(tl_source *source) {
+    const char *name = source->name;
     size_t got;
     TL_TRY(next_stored(source, source->first, TL_SOURCE_START, &got));
-    if (got >= 2 && source->first[0] == 0x1F && source->first[1] == 0x8B) {
+    if (!source->puller.pull && got >= 2 && source->first[0] == 0x1F && source->first[1] == 0x8B) {
         memcpy(source->input, source->first, got);
         source->zip = (z_stream){.next_in = source->input, .avail_in = (uInt)got};
         source->zipped_bytes = got;
         if (inflateInit2(&source->zip, TL_GZIP_WINDOW_BITS) != Z_OK)
             return tl_out_of_memory();
         source->gzipped = true;
+        source->path = NULL;
         TL_TRY(next_unzipped(source, source->first, TL_SOURCE_START, &got));
         if (got == 0 && !source->between_members)
             return tl_fail(TALUS_BAD_INPUT, "%s: is cut short in its gzip header; copy or fetch it again", name);
@@ -124,7 +126,28 @@ talus_status tl_source_open(tl_source *source, const char *name, const tl_bytes 
     return got ? TALUS_OK : tl_fail(TALUS_BAD_INPUT, "%s: is empty; copy or fetch it again", name);
 }
 
+talus_status tl_source_open(tl_source *source, const char *name, const tl_bytes *memory) {
+    *source = (tl_source){.name = name, .file.descriptor = -1};
+    if (memory) {
+        source->memory = *memory;
+        source->stored_size = (int64_t)memory->size;
+        return read_start(source);
+    }
+    const char *path;
+    TL_TRY(tl_archive_split(name, &source->arena, &path, &source->member));
+    TL_TRY(tl_file_open(path, &source->file));
+    source->stored_size = source->file.size;
+    source->path = source->file.size >= 0 ? path : NULL;
+    return read_start(source);
+}
+
+talus_status tl_source_open_part(tl_source *source, const char *name, tl_puller puller, int64_t size) {
+    *source = (tl_source){.name = name, .file.descriptor = -1, .puller = puller, .stored_size = size};
+    return read_start(source);
+}
+
 void tl_source_close(tl_source *source) {
+    tl_arena_release(&source->arena);
     if (source->gzipped)
         inflateEnd(&source->zip);
     tl_file_close(&source->file);
@@ -148,17 +171,19 @@ static talus_status too_large(const tl_source *source, uint64_t size, const char
 static talus_status check_present(const tl_source *source, uint64_t size, const char *part) {
     uint64_t end = source->position + size, stored = (uint64_t)source->stored_size;
     if (source->stored_size >= 0 && source->gzipped)
-        TL_TRY(check_expansion(source, stored, end));
+        TL_TRY(tl_source_check_expansion(source, end));
     else if (source->stored_size >= 0 && end > stored)
         return cut_short(source, end - stored, part);
     return TALUS_OK;
 }
 
+talus_status tl_source_check_room(const tl_source *source, uint64_t size, const char *part) {
+    return size > FREE_EXPANSION_BYTES && size > tl_total_memory() ? too_large(source, size, part) : TALUS_OK;
+}
+
 talus_status tl_source_expect(const tl_source *source, uint64_t size, const char *part) {
     TL_TRY(check_present(source, size, part));
-    if (source->overflow && size > source->overflow->limit)
-        return TALUS_OK;
-    return size > FREE_EXPANSION_BYTES && size > tl_total_memory() ? too_large(source, size, part) : TALUS_OK;
+    return source->overflow && size > source->overflow->limit ? TALUS_OK : tl_source_check_room(source, size, part);
 }
 
 static talus_status fill(tl_source *source, size_t size, const char *part, unsigned char **block) {
@@ -192,6 +217,31 @@ talus_status tl_source_take(tl_source *source, size_t size, const char *part, vo
     return status;
 }
 
+talus_status tl_source_take_rest(tl_source *source, tl_text *rest) {
+    char piece[32 * 1024];
+    size_t limit = tl_total_memory() / 2;
+    for (size_t got = 1; got > 0;) {
+        TL_TRY(next(source, (unsigned char *)piece, sizeof piece, &got));
+        tl_text_append(rest, piece, got);
+        if (rest->failed || rest->length > limit)
+            return too_large(source, rest->length, "content");
+    }
+    return tl_source_finish(source);
+}
+
+talus_status tl_source_skip(tl_source *source, uint64_t size, const char *part) {
+    uint64_t end = source->position + size;
+    TL_TRY(check_present(source, size, part));
+    if (source->path && end >= TL_SOURCE_START) {
+        source->position = source->pulled = end;
+        return source->puller.pull ? TALUS_OK : tl_file_seek(&source->file, (int64_t)end);
+    }
+    unsigned char piece[4096];
+    while (source->position < end)
+        TL_TRY(tl_source_read(source, piece, (size_t)tl_min((int64_t)(end - source->position), sizeof piece), part));
+    return TALUS_OK;
+}
+
 talus_status tl_source_check_shape(const tl_source *source, const tl_array *array) {
     /* An extent of 0 must not hide others whose product overflows. */
     tl_shape filled = array->shape;
@@ -215,11 +265,9 @@ static void reverse_each(unsigned char *bytes, size_t total, size_t size) {
 static talus_status spool_array(tl_source *source, const tl_array *array, bool is_swapped) {
     uint64_t size = tl_array_bytes(array), end = source->position + size;
     TL_TRY(check_present(source, size, "array"));
-    if (source->file.size >= 0 && source->file.descriptor >= 0 && !source->gzipped && !is_swapped &&
-        end >= TL_SOURCE_START) {
-        TL_TRY(tl_spool_refer(source->overflow, (int64_t)source->position));
-        source->position = end;
-        return tl_file_seek(&source->file, (int64_t)end);
+    if (source->path && !is_swapped) {
+        TL_TRY(tl_spool_refer(source->overflow, source->path, source->place + (int64_t)source->position));
+        return tl_source_skip(source, size, "array");
     }
     source->overflow->limit = 0;
     unsigned char piece[32 * 1024];

@@ -97,9 +97,6 @@ static talus_status write_header(const tl_array *array, tl_text *header) {
     return write_named_header("", array, header);
 }
 
-const tl_array_format tl_tensor_format = {
-    .recognise = recognise, .read = read_tensor, .extension = ".tensor", .write_header = write_header};
-
 bool tl_records_named(tl_bytes start) {
     const unsigned char *bytes = start.data;
     return is_typed(start) && start.size >= TYPE_BYTES + 4 && tl_little_endian(bytes + TYPE_BYTES, 4) > 0;
@@ -176,3 +173,32 @@ talus_status tl_records_write(const char *path, const tl_named_array *records, i
     free(parts);
     return status;
 }
+
+static talus_status read_named(tl_source *source, bool with_data, tl_safetensors *file) {
+    (void)with_data; /* the names lie between the arrays */
+    return read_records(source, file);
+}
+
+static talus_status read_one(tl_source *source, tl_array *array) {
+    if (!source->member)
+        return read_tensor(source, array);
+    tl_safetensors file = {0};
+    int index;
+    source->overflow = NULL;
+    talus_status status = read_records(source, &file);
+    if (status == TALUS_OK)
+        status = tl_source_choose(source, &file, &index);
+    if (status == TALUS_OK) {
+        *array = file.tensors[index].array;
+        file.tensors[index].array.owned = false;
+    }
+    tl_safetensors_release(&file);
+    return status;
+}
+
+const tl_array_format tl_tensor_format = {.recognise = recognise,
+                                          .read = read_one,
+                                          .read_named = read_named,
+                                          .first_stands_for_all = true,
+                                          .extensions = {".tensor"},
+                                          .write_header = write_header};

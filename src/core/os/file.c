@@ -84,6 +84,11 @@ bool tl_file_exists(const char *path) {
     return lstat(path, &about) == 0;
 }
 
+bool tl_file_is_regular(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
 bool tl_file_is_folder(const char *path) {
     struct stat about;
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);

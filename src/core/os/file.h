@@ -36,7 +36,8 @@ talus_status tl_file_write_unsynced(const char *path, const tl_bytes *parts, siz
 /* Finds, before a long job, whether tl_file_write could begin. Changes nothing. */
 talus_status tl_file_check_writable(const char *path);
 
-bool tl_file_exists(const char *path); /* anything of that name, a broken link too */
+bool tl_file_exists(const char *path);     /* anything of that name, a broken link too */
+bool tl_file_is_regular(const char *path); /* no folder, pipe or device */
 bool tl_file_is_folder(const char *path);
 bool tl_file_same(const char *a, const char *b); /* both exist and are one file */
 
