@@ -33,8 +33,8 @@ static const tl_key progress_keys[] = {
     {COUNT(best_step, watch.best_step)},
     {COUNT(stale, watch.stale)},
     {COUNT(plateau_stale, watch.plateau_stale)},
+    {"owes_validation", TL_KEY_FLAG, .offset = offsetof(tl_progress, watch.owes_validation)},
     {"best", .kind = TL_KEY_CUSTOM},
-    {"plateau_best", .kind = TL_KEY_CUSTOM},
     {"scores", .kind = TL_KEY_CUSTOM},
     {0},
 };
@@ -75,7 +75,6 @@ talus_status tl_write_progress(const tl_model *model, tl_text *text) {
                    json_object_set_new(object, "states", tl_write_texts(model->state_names, model->state_count)) == 0 &&
                    write_figures(object, "losses", progress->losses, progress->loss_count) &&
                    json_object_set_new(object, "best", write_figure(progress->watch.best)) == 0 &&
-                   json_object_set_new(object, "plateau_best", write_figure(progress->watch.plateau_best)) == 0 &&
                    write_figures(object, "scores", progress->watch.scores, progress->watch.score_count);
     talus_status status = written ? tl_json_print(object, text) : tl_out_of_memory();
     json_decref(object);
@@ -98,7 +97,6 @@ static talus_status read_object(tl_model *model, json_t *object) {
     for (; model->state_count < count; model->state_count++)
         model->state_names[model->state_count] = names[model->state_count];
     watch->best = read_figure(json_object_get(object, "best"));
-    watch->plateau_best = read_figure(json_object_get(object, "plateau_best"));
     return TALUS_OK;
 }
 

@@ -129,10 +129,8 @@ talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_mo
     /* One step an epoch does not repay timing its kernels. */
     if (target->planning.choice == TL_CHOOSE_BY_TIMING)
         trainer->target.planning.choice = TL_CHOOSE_KNOWN;
-    int64_t counters[TL_COUNTER_COUNT] = {[TL_COUNTER_SEED] = progress->seed,
-                                          [TL_COUNTER_STEP] = progress->step,
-                                          [TL_COUNTER_EPOCH] = progress->epoch,
-                                          [TL_COUNTER_CURSOR] = progress->cursor};
+    int64_t counters[TL_COUNTER_COUNT];
+    tl_progress_to_counters(progress, counters);
     return upload(trainer, TL_SLOT_COUNTERS, 0, counters, sizeof counters);
 }
 
