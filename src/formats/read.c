@@ -2,6 +2,7 @@
 #include "formats/readers.h"
 
 #include "core/embedded.h"
+#include "formats/nnet/nnet.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 static const tl_read_options no_options = {0};
 
 /* A file that only Marvin's parser takes is Marvin's, or else as wrong as the strict parser says. */
-static talus_status parse_either_dialect(const char *text, size_t length, json_t **root) {
+talus_status tl_parse_either_dialect(const char *source, const char *text, size_t length, json_t **root) {
     talus_status status = tl_json_parse(text, length, false, root);
     if (status != TALUS_BAD_INPUT)
         return status;
@@ -19,7 +20,7 @@ static talus_status parse_either_dialect(const char *text, size_t length, json_t
         return TALUS_OK;
     json_decref(*root);
     *root = NULL;
-    return tl_fail(status, "%s", message);
+    return tl_fail(status, "%s: %s", source, message);
 }
 
 static talus_status read_with(talus_status (*reader)(json_t *, const tl_read_options *, tl_model *), const char *source,
@@ -51,10 +52,9 @@ talus_status tl_model_parse(const char *source, const char *text, size_t length,
                        "starts with {",
                        source);
     json_t *root = NULL;
-    talus_status status = parse_either_dialect(text, length, &root);
-    if (status != TALUS_OK)
-        return tl_fail_at(status, "%s", source);
-    status = read_with(tl_is_marvin_json(root) ? tl_read_marvin_json : tl_read_talus_json, source, root, options, model);
+    TL_TRY(tl_parse_either_dialect(source, text, length, &root));
+    talus_status status =
+        read_with(tl_is_marvin_json(root) ? tl_read_marvin_json : tl_read_talus_json, source, root, options, model);
     json_decref(root);
     return status;
 }
@@ -85,14 +85,19 @@ static bool is_safetensors(const tl_text *bytes) {
     return tl_safetensors_recognised((tl_bytes){bytes->data, bytes->length});
 }
 
-/* Reads `enough` bytes or a little more, but all of a safetensors file if `whole`. It may be a pipe. */
+static bool is_nnet(const tl_text *bytes) {
+    return tl_nnet_recognised((tl_bytes){bytes->data, bytes->length});
+}
+
+/* Reads `enough` bytes or a little more, but all of a file with weights if `whole`. It may be a pipe. */
 static talus_status read_bytes(const char *path, size_t enough, bool whole, tl_text *bytes) {
     tl_file file;
     TL_TRY(tl_file_open(path, &file));
     char chunk[1 << 15];
     size_t got = sizeof chunk;
     talus_status status = TALUS_OK;
-    while (status == TALUS_OK && got == sizeof chunk && (bytes->length < enough || (whole && is_safetensors(bytes)))) {
+    while (status == TALUS_OK && got == sizeof chunk &&
+           (bytes->length < enough || (whole && (is_safetensors(bytes) || is_nnet(bytes))))) {
         status = tl_file_next(&file, chunk, sizeof chunk, &got);
         if (status == TALUS_OK)
             tl_text_append(bytes, chunk, got);
@@ -118,6 +123,8 @@ talus_status tl_model_read(const char *path, const tl_read_options *options, tl_
         tl_text_release(&bytes);
         if (status == TALUS_OK)
             status = tl_read_talus_file(path, &file, options ? options : &no_options, model);
+    } else if (status == TALUS_OK && is_nnet(&bytes)) {
+        status = tl_read_nnet(path, (tl_bytes){bytes.data, bytes.length}, options ? options : &no_options, model);
     } else if (status == TALUS_OK) {
         status = tl_model_parse(path, bytes.data, bytes.length, options, model);
     }
@@ -146,7 +153,7 @@ tl_model_file tl_model_file_kind(const char *path) {
             kind = tl_safetensors_read(path, &file) == TALUS_OK && tl_is_talus_file(&file) ? TL_MODEL_FILE
                                                                                            : TL_WEIGHTS_FILE;
             tl_safetensors_release(&file);
-        } else if (tl_json_recognised(start.data, start.length)) {
+        } else if (tl_json_recognised(start.data, start.length) || is_nnet(&start)) {
             kind = TL_MODEL_FILE;
         }
     }

@@ -17,6 +17,11 @@ talus_status tl_read_layers(json_t *root, tl_model *model);
 talus_status tl_read_measures(const tl_key_reader *reader, json_t *value, bool are_losses);
 bool tl_write_measures(const tl_model *model, json_t *root);
 
+/* The caller releases `*root`. */
+talus_status tl_parse_either_dialect(const char *source, const char *text, size_t length, json_t **root);
+
+/* What talus_marvin_describe gives, as a tree that the caller releases. */
+talus_status tl_marvin_read_job(const char *path, const tl_read_options *options, json_t **job);
 bool tl_is_marvin_json(const json_t *root);
 talus_status tl_read_marvin_json(json_t *root, const tl_read_options *options, tl_model *model);
 

@@ -1,260 +1,212 @@
-/* Marvin's types of layer: their keys, their defaults, and the talus layer that each becomes. */
+/* The types that turn each of their inputs into one output. With several, all go through the same weights. */
 #include "formats/marvin/marvin.h"
 
-#include "core/numbers.h"
-
 #include <math.h>
+#include <string.h>
 
-#define KEY(name, kind, field) name, kind, .offset = offsetof(tl_marvin_layer, field)
-#define CHOICES(...)                                                                                                   \
-    .choices = (const char *const[]) {                                                                                 \
-        __VA_ARGS__, NULL                                                                                              \
+/* Marvin's fan is a tensor's size over its first extent. `fan` is 0 where that is talus's fan-in too. */
+static json_t *parameter_json(const tl_marvin_parameter *parameter, double fan) {
+    const char *init = "constant";
+    double value = parameter->filler_param;
+    if (parameter->filler == TL_FILL_XAVIER) {
+        init = fan > 0 ? "uniform" : "xavier";
+        value = fan > 0 ? sqrt(3 / fan) : 0;
+    } else if (parameter->filler == TL_FILL_GAUSSIAN && value != 0) {
+        init = "gaussian";
+        value = fabs(value);
     }
-#define KNOWN(name) name, .kind = TL_KEY_CUSTOM
-
-static const tl_key common_keys[] = {
-    {KNOWN("type")},
-    {KEY("name", TL_KEY_TEXT, layer.name), .required = true},
-    {KEY("phase", TL_KEY_CHOICE, phase), CHOICES("TrainingTesting", "Training", "Testing")},
-    {KNOWN("in")},
-    {KNOWN("out")},
-    {0},
-};
-
-enum { XAVIER, GAUSSIAN, CONSTANT };
-static const char *const filler_names[] = {"Xavier", "Gaussian", "Constant", NULL};
-
-static const tl_key parameter_keys[] = {
-    {KEY("num_output", TL_KEY_INTEGER, layer.width), TL_EXTENT_FROM(1), .required = true},
-    {KEY("train_me", TL_KEY_FLAG, train_me)},
-    {KEY("weight_lr_mult", TL_KEY_NUMBER, layer.weight.lr_multiplier), TL_AT_LEAST(0)},
-    {KEY("weight_decay_mult", TL_KEY_NUMBER, layer.weight.decay_multiplier), TL_AT_LEAST(0)},
-    {KEY("weight_filler", TL_KEY_CHOICE, weight_filler), .choices = filler_names},
-    {KEY("weight_filler_param", TL_KEY_NUMBER, layer.weight.init_value), TL_ANY_NUMBER},
-    {KEY("bias_lr_mult", TL_KEY_NUMBER, layer.bias.lr_multiplier), TL_AT_LEAST(0)},
-    {KEY("bias_decay_mult", TL_KEY_NUMBER, layer.bias.decay_multiplier), TL_AT_LEAST(0)},
-    {KEY("bias_filler", TL_KEY_CHOICE, bias_filler), .choices = filler_names},
-    {KEY("bias_filler_param", TL_KEY_NUMBER, layer.bias.init_value), TL_ANY_NUMBER},
-    {0},
-};
-
-static const tl_key window_keys[] = {
-    {KEY("window", TL_KEY_AXES, layer.window), TL_EXTENT_FROM(1), .required = true},
-    {KEY("stride", TL_KEY_AXES, layer.stride), TL_EXTENT_FROM(1)},
-    {KEY("padding", TL_KEY_AXES, layer.padding), TL_EXTENT_FROM(0)},
-    {0},
-};
-
-static const tl_key convolution_keys[] = {
-    {KEY("upscale", TL_KEY_AXES, layer.dilation), TL_EXTENT_FROM(1)},
-    {KEY("group", TL_KEY_INTEGER, layer.groups), TL_EXTENT_FROM(1)},
-    {KNOWN("fwdAlgo")},
-    {KNOWN("bwdDataAlgo")},
-    {KNOWN("bwdFilterAlgo")},
-    {0},
-};
-
-static const tl_key inner_product_keys[] = {{KEY("bias_term", TL_KEY_FLAG, layer.bias.wanted)}, {0}};
-
-enum { MAX_POOLING, AVERAGE_INCLUDE };
-static const tl_key pooling_keys[] = {
-    {KEY("mode", TL_KEY_CHOICE, mode), CHOICES("max", "average_include", "average_exclude")}, {0}};
-
-static const tl_key activation_keys[] = {{KEY("mode", TL_KEY_CHOICE, mode), CHOICES("ReLU", "Sigmoid", "TanH")}, {0}};
-static const tl_key dropout_keys[] = {{KEY("dropout_rate", TL_KEY_NUMBER, layer.rate), TL_FRACTION}, {0}};
-static const tl_key softmax_keys[] = {{KNOWN("stable_gradient")}, {0}};
-
-static const char *const element_wise_modes[] = {"ElementWise_SUM", "ElementWise_EQL", "ElementWise_MUL",
-                                                 "ElementWise_MIN", "ElementWise_MAX", NULL};
-static const tl_key element_wise_keys[] = {
-    {KEY("mode", TL_KEY_CHOICE, mode), .choices = element_wise_modes, .required = true},
-    {KEY("last_in_is_coeff", TL_KEY_FLAG, last_in_is_coeff)},
-    {KNOWN("coeff")},
-    {0},
-};
-
-static const tl_key memory_data_keys[] = {
-    {KNOWN("file_data"), .required = true},
-    {KNOWN("file_mean")},
-    {KNOWN("scale")},
-    {KNOWN("mean")},
-    {KEY("batch_size", TL_KEY_INTEGER, batch_size), TL_EXTENT_FROM(1)},
-    {KEY("random", TL_KEY_FLAG, random)},
-    {0},
-};
-
-static const tl_key place_holder_keys[] = {{KNOWN("dim"), .required = true}, {KNOWN("file_mean")}, {0}};
-
-enum { LOGISTIC_MODES = 2 };
-static const char *const loss_modes[] = {"MultinomialLogistic_StableSoftmax",
-                                         "MultinomialLogistic",
-                                         "SmoothL1",
-                                         "EuclideanSSE",
-                                         "Contrastive",
-                                         "HingeL1",
-                                         "HingeL2",
-                                         "SigmoidCrossEntropy",
-                                         "Infogain",
-                                         NULL};
-static const tl_key loss_keys[] = {
-    {KEY("mode", TL_KEY_CHOICE, mode), .choices = loss_modes, .required = true},
-    {KEY("loss_weight", TL_KEY_NUMBER, loss_weight), TL_AT_LEAST(0)},
-    {KNOWN("loss_weights")},
-    {KNOWN("margin")},
-    {0},
-};
-
-static talus_status become(tl_marvin_layer *marvin, const char *type) {
-    TL_TRY(tl_layer_type_find(type, &marvin->layer.type));
-    marvin->layer.activation.kind = marvin->layer.type->activation;
-    return TALUS_OK;
+    return json_pack("{ss sf sf sf}", "init", init, "init_value", value, "lr_multiplier", parameter->lr_mult,
+                     "decay_multiplier", parameter->decay_mult);
 }
 
-static void set_filler(tl_parameter_settings *settings, int filler) {
-    if (filler == XAVIER)
-        settings->init_value = 0;
-    if (filler == GAUSSIAN)
-        settings->init_value = fabs(settings->init_value);
-    settings->init = filler == GAUSSIAN && settings->init_value > 0 ? TL_INIT_GAUSSIAN : TL_INIT_CONSTANT;
-    if (filler == XAVIER)
-        settings->init = TL_INIT_XAVIER;
+static json_t *axes_json(const tl_axes *axes) {
+    if (axes->for_all)
+        return json_integer(axes->values[0]);
+    return axes->count > 0 ? tl_marvin_integers(axes->values, axes->count) : NULL;
 }
 
-/* Marvin's fan is a tensor's size over its first extent. For a bias that is not the layer's fan-in. */
-static talus_status become_product(tl_marvin_layer *marvin, const char *type, double bias_fan) {
-    tl_layer *layer = &marvin->layer;
-    set_filler(&layer->weight, marvin->weight_filler);
-    set_filler(&layer->bias, marvin->bias_filler);
-    if (marvin->bias_filler == XAVIER) {
-        layer->bias.init = TL_INIT_UNIFORM;
-        layer->bias.init_value = sqrt(3 / bias_fan);
+static json_t *with(json_t *layer, json_t *more) {
+    if (json_object_update_new(layer, more) == 0)
+        return layer;
+    json_decref(layer);
+    return NULL;
+}
+
+static json_t *with_window(json_t *layer, const tl_marvin_entry *entry) {
+    return with(layer, json_pack("{so so* so* so*}", "window", axes_json(&entry->window), "stride",
+                                 axes_json(&entry->stride), "padding", axes_json(&entry->padding), "dilation",
+                                 axes_json(&entry->upscale)));
+}
+
+/* A layer that runs in testing alone is never trained, nor are its weights decayed. */
+static json_t *with_weights(json_t *layer, const tl_marvin_entry *entry, double weight_fan, double bias_fan) {
+    return with(layer, json_pack("{so so sb}", "weight", parameter_json(&entry->weight, weight_fan), "bias",
+                                 entry->bias_term ? parameter_json(&entry->bias, bias_fan) : json_false(), "frozen",
+                                 !entry->train_me || entry->phase == TL_IN_TESTING));
+}
+
+/* Weights go by the layer's name, so a layer of the other phase with the same name has the same weights. */
+static const tl_marvin_entry *owner_of_weights(const tl_marvin *net, const tl_marvin_entry *entry) {
+    const tl_marvin_entry *owner = net->entries;
+    while (!owner->has_weights || strcmp(owner->name, entry->name) != 0)
+        owner++;
+    return owner;
+}
+
+static talus_status add_use(tl_marvin *net, const tl_marvin_entry *entry, int use, json_t *layer,
+                            tl_marvin_value *value) {
+    value->writer = entry;
+    if (entry->has_weights && use == 0 && owner_of_weights(net, entry) == entry)
+        return tl_marvin_add_named(net, entry->name, layer, value);
+    if (entry->has_weights)
+        layer = with(layer, json_pack("{ss}", "shares", entry->name));
+    return tl_marvin_add(net, entry, NULL, layer, value);
+}
+
+/* A window needs the axes of extent 1 that a dense layer's result lacks here. */
+static talus_status restore_axes(tl_marvin *net, const tl_marvin_entry *entry, tl_marvin_value *value) {
+    static const int64_t shape[] = {-1, 1, 1, 1};
+    if (!value->is_flat || (entry->window.count == 0 && !entry->window.for_all))
+        return TALUS_OK;
+    int rank = entry->window.for_all ? 2 : entry->window.count;
+    value->is_flat = false;
+    json_t *layer = json_pack("{ss so}", "type", "reshape", "shape", tl_marvin_integers(shape, 1 + rank));
+    return tl_marvin_add(net, entry, "axes", layer, value);
+}
+
+/* Whether the entry changes, in its own phase alone, a response that both phases have in common. */
+static bool changes_one_phase(const tl_marvin *net, const tl_marvin_entry *entry, int use, const tl_marvin_value *value) {
+    const tl_marvin_response *response = tl_marvin_find(net, entry->out.items[use]);
+    return entry->phase != TL_ALWAYS && response && response->in[TL_MARVIN_TRAINING].layer == value->layer &&
+           response->in[TL_MARVIN_TESTING].layer == value->layer;
+}
+
+typedef enum result_form { AS_INPUT, FLAT, NOT_FLAT } result_form;
+
+static talus_status add_uses(tl_marvin *net, const tl_marvin_entry *entry, const json_t *pattern, result_form form) {
+    if (entry->in.count != entry->out.count || entry->in.count == 0)
+        return tl_fail(TALUS_BAD_INPUT, "it has %d inputs and %d outputs; name one output for each input",
+                       entry->in.count, entry->out.count);
+    for (int use = 0; use < entry->in.count; use++) {
+        tl_marvin_value value;
+        TL_TRY(tl_marvin_take(net, entry, use, &value));
+        TL_TRY(restore_axes(net, entry, &value));
+        json_t *layer = json_deep_copy(pattern);
+        bool is_in_place = changes_one_phase(net, entry, use, &value);
+        if (is_in_place && (entry->type->translate != tl_marvin_dropout || entry->phase == TL_IN_TESTING))
+            layer = with(layer, json_pack("{ss}", "phase", tl_phase_names[entry->phase]));
+        if (form != AS_INPUT)
+            value.is_flat = form == FLAT;
+        if (entry->shape.count > 0)
+            value.rank = (int)entry->shape.count;
+        TL_TRY(add_use(net, entry, use, layer, &value));
+        TL_TRY(tl_marvin_give(net, entry->out.items[use], is_in_place ? TL_ALWAYS : entry->phase, &value));
     }
-    layer->frozen = !marvin->train_me;
-    return become(marvin, type);
-}
-
-static talus_status finish_convolution(tl_marvin_layer *marvin) {
-    return become_product(marvin, "conv", (double)marvin->layer.width);
-}
-
-static talus_status finish_inner_product(tl_marvin_layer *marvin) {
-    return become_product(marvin, "dense", 1);
-}
-
-static talus_status finish_pooling(tl_marvin_layer *marvin) {
-    marvin->layer.rounding = TL_ROUND_UP_ALL;
-    marvin->layer.count_padding = marvin->mode <= AVERAGE_INCLUDE;
-    return become(marvin, marvin->mode == MAX_POOLING ? "max_pool" : "avg_pool");
-}
-
-static talus_status finish_activation(tl_marvin_layer *marvin) {
-    return become(marvin, (const char *[]){"relu", "sigmoid", "tanh"}[marvin->mode]);
-}
-
-static talus_status finish_dropout(tl_marvin_layer *marvin) {
-    if (marvin->phase == TL_MARVIN_TRAINING)
-        marvin->phase = TL_MARVIN_BOTH; /* it does nothing in testing anyway */
-    return become(marvin, "dropout");
-}
-
-static talus_status finish_softmax(tl_marvin_layer *marvin) {
-    return become(marvin, "softmax");
-}
-
-static talus_status finish_element_wise(tl_marvin_layer *marvin) {
-    if (marvin->mode != 0)
-        return tl_fail(TALUS_BAD_INPUT, "talus does not have the mode %s; it has ElementWise_SUM",
-                       element_wise_modes[marvin->mode]);
-    if (marvin->last_in_is_coeff)
-        return tl_fail(TALUS_BAD_INPUT, "talus does not have \"last_in_is_coeff\"; remove it");
-    return become(marvin, "add");
-}
-
-static talus_status finish_loss(tl_marvin_layer *marvin) {
-    if (marvin->mode >= LOGISTIC_MODES)
-        return tl_fail(TALUS_BAD_INPUT, "talus does not have the loss %s; it has %s", loss_modes[marvin->mode],
-                       loss_modes[0]);
     return TALUS_OK;
 }
 
-typedef struct marvin_type {
-    const char *name;
-    const tl_key *keys[3]; /* none if talus lacks the type */
-    talus_status (*finish)(tl_marvin_layer *marvin);
-    tl_marvin_role role;
-    tl_marvin_phase phase;
-} marvin_type;
-
-static const marvin_type types[] = {
-    {"Convolution", {parameter_keys, window_keys, convolution_keys}, .finish = finish_convolution},
-    {"InnerProduct", {parameter_keys, inner_product_keys}, .finish = finish_inner_product},
-    {"Pooling", {window_keys, pooling_keys}, .finish = finish_pooling},
-    {"Activation", {activation_keys}, .finish = finish_activation},
-    {"Dropout", {dropout_keys}, .finish = finish_dropout},
-    {"Softmax", {softmax_keys}, .finish = finish_softmax},
-    {"ElementWise", {element_wise_keys}, .finish = finish_element_wise},
-    {"MemoryData", {memory_data_keys}, .role = TL_MARVIN_DATA, .phase = TL_MARVIN_TRAINING},
-    {"PlaceHolderData", {place_holder_keys}, .role = TL_MARVIN_DATA, .phase = TL_MARVIN_TESTING},
-    {"Loss", {loss_keys}, finish_loss, .role = TL_MARVIN_LOSS},
-    {.name = "DiskData"},
-    {.name = "ImageData"},
-    {.name = "Tensor"},
-    {.name = "Constant"},
-    {.name = "SequenceGeneration"},
-    {.name = "Deconvolution"},
-    {.name = "LRN"},
-    {.name = "BatchNormalization"},
-    {.name = "Reshape"},
-    {.name = "Concat"},
-    {.name = "ROI"},
-    {.name = "ROIPooling"},
-    {.name = "LSTM"},
-};
-
-static talus_status find_type(const tl_key_reader *reader, json_t *entry, const marvin_type **type) {
-    const char *names[TL_LENGTH(types) + 1] = {0};
-    for (int i = 0; i < TL_LENGTH(types); i++)
-        names[i] = types[i].name;
-    int index = 0;
-    json_t *name = json_object_get(entry, "type");
-    if (!name)
-        return tl_fail(TALUS_BAD_INPUT, "the key \"type\" is missing; add it");
-    TL_TRY(tl_read_value(reader, name, &(tl_key){"type", TL_KEY_CHOICE, .choices = names}, &index));
-    *type = &types[index];
-    if (!(*type)->keys[0])
-        return tl_fail(TALUS_BAD_INPUT, "talus does not have Marvin's layer type %s; remove or replace the layer",
-                       (*type)->name);
-    return TALUS_OK;
+static talus_status apply(tl_marvin *net, const tl_marvin_entry *entry, json_t *pattern, result_form form) {
+    talus_status status = pattern ? add_uses(net, entry, pattern, form) : tl_out_of_memory();
+    json_decref(pattern);
+    return status;
 }
 
-/* For lists of factors that talus lacks: harmless if each is 1. */
-static talus_status check_ones(json_t *entry, const char *key) {
-    json_t *list = json_object_get(entry, key);
-    for (size_t i = 0; tl_marvin_item(list, i); i++)
-        if (json_number_value(tl_marvin_item(list, i)) != 1)
-            return tl_fail(TALUS_BAD_INPUT, "talus does not have \"%s\" other than 1; remove the key", key);
-    return TALUS_OK;
+static talus_status apply_filters(tl_marvin *net, const tl_marvin_entry *entry, const char *type, double fan) {
+    json_t *layer = json_pack("{ss sI sI}", "type", type, "filters", (json_int_t)entry->num_output, "groups",
+                              (json_int_t)entry->group);
+    return apply(net, entry, with_weights(with_window(layer, entry), entry, fan, (double)entry->num_output), AS_INPUT);
 }
 
-talus_status tl_marvin_read_layer(const tl_key_reader *reader, json_t *entry, tl_marvin_layer *marvin) {
-    const marvin_type *type = NULL;
-    TL_TRY(find_type(reader, entry, &type));
-    *marvin = (tl_marvin_layer){.layer = tl_default_layer(&tl_input_layer),
-                                .role = type->role,
-                                .phase = type->phase,
-                                .weight_filler = XAVIER,
-                                .bias_filler = CONSTANT,
-                                .train_me = true,
-                                .random = true,
-                                .batch_size = 64,
-                                .loss_weight = 1};
-    marvin->layer.bias.lr_multiplier = 2;
-    TL_TRY(tl_read_keys(reader, entry, TL_TABLES(common_keys, type->keys[0], type->keys[1], type->keys[2]), marvin));
-    TL_TRY(tl_read_texts(reader, json_object_get(entry, "in"), "in", &marvin->in, &marvin->in_count));
-    TL_TRY(tl_read_texts(reader, json_object_get(entry, "out"), "out", &marvin->out, &marvin->out_count));
-    if (type->keys[0] == element_wise_keys)
-        TL_TRY(check_ones(entry, "coeff"));
-    if (type->keys[0] == loss_keys)
-        TL_TRY(check_ones(entry, "loss_weights"));
-    return type->finish ? type->finish(marvin) : TALUS_OK;
+talus_status tl_marvin_convolution(tl_marvin *net, const tl_marvin_entry *entry) {
+    return apply_filters(net, entry, "conv", 0);
+}
+
+talus_status tl_marvin_deconvolution(tl_marvin *net, const tl_marvin_entry *entry) {
+    double fan = entry->window.for_all ? 0 : (double)entry->num_output / (double)entry->group;
+    for (int axis = 0; axis < entry->window.count; axis++)
+        fan *= (double)entry->window.values[axis];
+    return apply_filters(net, entry, "deconv", fan);
+}
+
+talus_status tl_marvin_inner_product(tl_marvin *net, const tl_marvin_entry *entry) {
+    json_t *layer = json_pack("{ss sI}", "type", "dense", "units", (json_int_t)entry->num_output);
+    return apply(net, entry, with_weights(layer, entry, 0, 1), FLAT);
+}
+
+talus_status tl_marvin_batch_norm(tl_marvin *net, const tl_marvin_entry *entry) {
+    tl_notify(net->reader.lenient->notices,
+              "%s: %s: Marvin's weights hold no statistics, so each batch's own are used, in testing too; an item's "
+              "result depends on the rest of its batch",
+              net->reader.model->source, entry->place);
+    json_t *layer = json_pack("{ss sf ss ss}", "type", "batch_norm", "epsilon", entry->epsilon, "per",
+                              entry->mode == 0 ? "element" : "channel", "statistics", "batch");
+    return apply(net, entry, with_weights(layer, entry, 0, 0), AS_INPUT);
+}
+
+/* Its rows are streams, not steps, so every step has all of them. */
+static talus_status take_static(tl_marvin *net, const tl_marvin_entry *entry, tl_marvin_value *value) {
+    TL_TRY(tl_marvin_peek(net, entry, 2, value));
+    if (!value->fixed)
+        return tl_marvin_take(net, entry, 2, value);
+    tl_array whole = *value->fixed;
+    whole.shape = TL_SHAPE(1, tl_shape_count(&whole.shape));
+    return tl_marvin_add_fixed(net, entry, "static", &whole, value);
+}
+
+talus_status tl_marvin_lstm(tl_marvin *net, const tl_marvin_entry *entry) {
+    if (entry->in.count < 2 || entry->in.count > 3 || entry->out.count != 1)
+        return tl_fail(TALUS_BAD_INPUT, "it takes a sequence, its continuation flags and perhaps a static input, and "
+                                        "has one output; correct \"in\" and \"out\"");
+    tl_marvin_value inputs[3] = {0}, value = {.is_flat = true, .rank = 3};
+    for (int i = 0; i < entry->in.count; i++)
+        TL_TRY(i < 2 ? tl_marvin_take(net, entry, i, &inputs[i]) : take_static(net, entry, &inputs[i]));
+    json_t *layer = json_pack("{ss sI sb s[sss*]}", "type", "lstm", "units", (json_int_t)entry->num_output,
+                              "time_major", true, "inputs", inputs[0].layer, inputs[1].layer, inputs[2].layer);
+    TL_TRY(add_use(net, entry, 0, with_weights(layer, entry, 0, 1), &value));
+    return tl_marvin_give(net, entry->out.items[0], entry->phase, &value);
+}
+
+talus_status tl_marvin_pooling(tl_marvin *net, const tl_marvin_entry *entry) {
+    enum { MAXIMUM, AVERAGE_INCLUDE };
+    json_t *layer = entry->mode == MAXIMUM
+                        ? json_pack("{ss}", "type", "max_pool")
+                        : json_pack("{ss sb}", "type", "avg_pool", "count_padding", entry->mode == AVERAGE_INCLUDE);
+    return apply(net, entry, with_window(with(layer, json_pack("{ss}", "rounding", "ceil_all")), entry), AS_INPUT);
+}
+
+talus_status tl_marvin_activation(tl_marvin *net, const tl_marvin_entry *entry) {
+    static const char *const types[] = {"relu", "sigmoid", "tanh"};
+    return apply(net, entry, json_pack("{ss}", "type", types[entry->mode]), AS_INPUT);
+}
+
+talus_status tl_marvin_dropout(tl_marvin *net, const tl_marvin_entry *entry) {
+    return apply(net, entry, json_pack("{ss sf}", "type", "dropout", "rate", entry->dropout_rate), AS_INPUT);
+}
+
+talus_status tl_marvin_softmax(tl_marvin *net, const tl_marvin_entry *entry) {
+    return apply(net, entry, json_pack("{ss}", "type", "softmax"), AS_INPUT);
+}
+
+talus_status tl_marvin_lrn(tl_marvin *net, const tl_marvin_entry *entry) {
+    if (entry->mode != 0)
+        tl_notify(net->reader.lenient->notices,
+                  "%s: %s: Marvin never implemented DivisiveNormalization; talus normalises within each channel",
+                  net->reader.model->source, entry->place);
+    json_t *layer = json_pack("{ss sI sf sf sf ss}", "type", "lrn", "size", (json_int_t)entry->local_size, "alpha",
+                              entry->alpha, "beta", entry->beta, "k", entry->k, "mode", entry->mode ? "within" : "across");
+    return apply(net, entry, layer, AS_INPUT);
+}
+
+talus_status tl_marvin_reshape(tl_marvin *net, const tl_marvin_entry *entry) {
+    static const int64_t one = 1;
+    int64_t first = entry->shape.values[0], batch = tl_marvin_batch(net), rank = entry->shape.count - 1;
+    if (first > 0 && first % batch != 0)
+        return tl_fail(TALUS_BAD_INPUT,
+                       "its first extent, %lld, would join items of the batch of %lld; make it a multiple of that, or 0",
+                       (long long)first, (long long)batch);
+    json_t *layer = json_pack("{ss so}", "type", "reshape", "shape",
+                              rank > 0 ? tl_marvin_integers(entry->shape.values + 1, rank) : tl_marvin_integers(&one, 1));
+    if (first != 0)
+        layer = with(layer, json_pack("{sI}", "rows", (json_int_t)(first > 0 ? first / batch : -1)));
+    return apply(net, entry, layer, NOT_FLAT);
 }

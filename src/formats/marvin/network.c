@@ -1,19 +1,7 @@
-/* Marvin's network. Its layers run in the file's order and write named responses, perhaps in place, so a response means
- * the last layer that wrote it. */
+/* From Marvin's JSON to a talus model's, and to a description of the job that the file asks for. */
 #include "formats/marvin/marvin.h"
 
-#include "core/suggest.h"
-
 #include <string.h>
-
-typedef struct network {
-    tl_key_reader reader;
-    json_t *writers;    /* for each response, the name of its layer */
-    const char *labels; /* the response that holds them, or NULL */
-    const char *inputs; /* the data layers' other response, once one has been read */
-    const char *judged; /* the layer that the loss reads, once one has been read */
-    bool has_data[2];   /* for training, and for testing */
-} network;
 
 bool tl_is_marvin_json(const json_t *root) {
     const json_t *layers = json_object_get(root, "layers");
@@ -26,221 +14,175 @@ bool tl_is_marvin_json(const json_t *root) {
     return false;
 }
 
-static talus_status set_writer(network *net, const char *response, const char *layer) {
-    return json_object_set_new(net->writers, response, json_string(layer)) ? tl_out_of_memory() : TALUS_OK;
-}
-
-static talus_status find_writer(network *net, const char *response, const char **layer) {
-    const char *name = json_string_value(json_object_get(net->writers, response));
-    if (name) {
-        *layer = tl_arena_format(&net->reader.model->arena, "%s", name);
-        return *layer ? TALUS_OK : tl_out_of_memory();
-    }
-    if (net->labels && strcmp(response, net->labels) == 0)
-        return tl_fail(TALUS_BAD_INPUT, "it reads the labels \"%s\", which in talus only the loss can", response);
-    tl_suggestion suggestion = {.word = response};
-    for (void *at = json_object_iter(net->writers); at; at = json_object_iter_next(net->writers, at))
-        tl_suggestion_offer(&suggestion, json_object_iter_key(at));
-    return tl_fail(TALUS_BAD_INPUT, "no layer before it writes its input \"%.200s\"%s", response,
-                   tl_did_you_mean(suggestion.nearest).text);
-}
-
-/* "scale" and "mean" have an entry for each output. */
-static talus_status read_by_output(network *net, json_t *entry, const char *name, size_t data, double *number) {
-    json_t *list = json_object_get(entry, name);
-    double neutral = *number;
-    for (size_t i = 0; i < 2 && tl_marvin_item(list, i); i++) {
-        double value = 0;
-        TL_TRY(tl_read_value(&net->reader, tl_marvin_item(list, i), &(tl_key){name, TL_KEY_NUMBER, TL_ANY_NUMBER},
-                             &value));
-        if (i == data) {
-            *number = value;
-            net->reader.model->columns[0].preprocessing.stated = true;
-        } else if (value != neutral) {
-            return tl_fail(TALUS_BAD_INPUT,
-                           "\"%s\" has an entry for each output, not each channel, and talus does not "
-                           "change labels; give the inputs' alone",
-                           name);
-        }
-    }
-    return TALUS_OK;
-}
-
-static talus_status read_preprocessing(network *net, json_t *entry, size_t data) {
-    tl_model *model = net->reader.model;
-    double scale = 1, mean = 0;
-    TL_TRY(read_by_output(net, entry, "scale", data, &scale));
-    TL_TRY(read_by_output(net, entry, "mean", data, &mean));
-    if (net->inputs && (scale != model->columns[0].preprocessing.scale || mean != model->columns[0].preprocessing.mean))
-        return tl_fail(TALUS_BAD_INPUT, "its scale and mean differ from the other data layer's, and a talus model has "
-                                        "one of each; make them the same");
-    model->columns[0].preprocessing.scale = scale;
-    model->columns[0].preprocessing.mean = mean;
-    const char *mean_file = json_string_value(tl_marvin_item(json_object_get(entry, "file_mean"), data));
-    if (mean_file && *mean_file)
-        tl_notify(net->reader.lenient->notices,
-                  "%s: %s: talus does not subtract \"file_mean\"; subtract %.200s from the data first", model->source,
-                  net->reader.place, mean_file);
-    return TALUS_OK;
-}
-
-static talus_status read_dim(network *net, json_t *dim) {
-    static const tl_key key = {"dim", TL_KEY_SHAPE, TL_EXTENT_FROM(1)};
-    json_array_remove(dim, 0); /* the batch */
-    return tl_read_value(&net->reader, dim, &key, &net->reader.model->columns[0].shape);
-}
-
-static talus_status read_files(network *net, json_t *entry, const tl_marvin_layer *marvin, size_t data) {
-    tl_model *model = net->reader.model;
-    const char **files = NULL;
-    int count = 0;
-    TL_TRY(tl_read_texts(&net->reader, json_object_get(entry, "file_data"), "file_data", &files, &count));
-    if (count != marvin->out_count)
-        return tl_fail(TALUS_BAD_INPUT, "it has %d files for %d outputs; give one for each", count, marvin->out_count);
-    const char *both = count == 1 ? files[0] : tl_arena_format(&model->arena, "%s,%s", files[data], files[1 - data]);
-    if (!both)
-        return tl_out_of_memory();
-    bool trains = marvin->phase != TL_MARVIN_TESTING;
-    if (trains || !model->training.data)
-        model->training.batch = marvin->batch_size;
-    if (trains) {
-        model->training.data = both;
-        model->training.shuffle = marvin->random;
-    }
-    if (marvin->phase != TL_MARVIN_TRAINING)
-        model->training.test = both;
-    return TALUS_OK;
-}
-
-static talus_status read_data(network *net, json_t *entry, const tl_marvin_layer *marvin) {
-    bool trains = marvin->phase != TL_MARVIN_TESTING, tests = marvin->phase != TL_MARVIN_TRAINING;
-    size_t data = marvin->out_count == 2 && net->labels && strcmp(marvin->out[0], net->labels) == 0;
-    if (marvin->out_count < 1 || marvin->out_count > 2 || (trains && net->has_data[0]) || (tests && net->has_data[1]) ||
-        (net->inputs && strcmp(net->inputs, marvin->out[data]) != 0))
-        return tl_fail(TALUS_BAD_INPUT,
-                       "talus reads one input and its labels; give each phase one data layer, with the "
-                       "same one or two names in \"out\"");
-    if (marvin->out_count == 2 && net->labels && strcmp(marvin->out[1 - data], net->labels) != 0)
-        return tl_fail(TALUS_BAD_INPUT, "it does not write \"%.200s\", the loss's labels; name them in \"out\"",
-                       net->labels);
-    TL_TRY(read_preprocessing(net, entry, data));
-    bool has_files = json_object_get(entry, "file_data") != NULL;
-    TL_TRY(has_files ? read_files(net, entry, marvin, data) : read_dim(net, json_object_get(entry, "dim")));
-    if (!net->inputs)
-        TL_TRY(set_writer(net, marvin->out[data], net->reader.model->layers[0].name));
-    net->inputs = marvin->out[data];
-    net->has_data[0] |= trains;
-    net->has_data[1] |= tests;
-    return TALUS_OK;
-}
-
-static talus_status read_loss(network *net, const tl_marvin_layer *marvin) {
-    tl_model *model = net->reader.model;
-    if (marvin->in_count != 2)
-        return tl_fail(TALUS_BAD_INPUT, "talus's loss takes a prediction and labels, not %d inputs", marvin->in_count);
-    const char *judged = NULL;
-    TL_TRY(find_writer(net, marvin->in[0], &judged));
-    if (net->judged && strcmp(net->judged, judged) != 0)
-        return tl_fail(TALUS_BAD_INPUT, "talus trains with one loss, and \"%s\" has one already; remove one",
-                       net->judged);
-    if (!net->judged)
-        model->training.gradient_scale = 0;
-    if (marvin->phase != TL_MARVIN_TESTING)
-        model->training.gradient_scale += marvin->loss_weight;
-    tl_measure loss;
-    TL_TRY(tl_default_measure("cross_entropy", true, &loss));
-    TL_TRY(net->judged ? TALUS_OK : tl_model_add_measure(model, &loss, true));
-    net->judged = judged;
-    return TALUS_OK;
-}
-
-static talus_status add_layer(network *net, tl_marvin_layer *marvin) {
-    tl_layer *layer = &marvin->layer;
-    if (marvin->out_count != 1)
-        return tl_fail(TALUS_BAD_INPUT, "it has %d outputs, and a talus layer has one; name one in \"out\"",
-                       marvin->out_count);
-    if (marvin->phase != TL_MARVIN_BOTH && json_object_get(net->writers, marvin->out[0]))
-        return tl_fail(TALUS_BAD_INPUT,
-                       "it changes \"%.200s\" in one phase only, which talus cannot; remove \"phase\" or the layer",
-                       marvin->out[0]);
-    layer->input_names = marvin->in;
-    layer->input_count = marvin->in_count;
-    for (int i = 0; i < layer->input_count; i++)
-        TL_TRY(find_writer(net, marvin->in[i], &layer->input_names[i]));
-    TL_TRY(tl_model_add_layer(net->reader.model, layer));
-    return set_writer(net, marvin->out[0], layer->name);
-}
-
-/* Keys are read for all entries before any is connected: a layer that talus lacks explains more than its effects do. */
-static talus_status read_entry(network *net, json_t *entry, tl_marvin_layer *marvin, bool connects) {
-    if (!connects) {
-        TL_TRY(tl_marvin_read_layer(&net->reader, entry, marvin));
-        if (marvin->role == TL_MARVIN_LOSS && marvin->in_count > 1)
-            net->labels = marvin->in[1];
+/* Weights go by their layer's name, so no other layer may take it. */
+static talus_status keep_name(tl_marvin *net, const tl_marvin_entry *entry) {
+    if (!entry->has_weights)
         return TALUS_OK;
-    }
-    if (marvin->role == TL_MARVIN_DATA)
-        return read_data(net, entry, marvin);
-    return marvin->role == TL_MARVIN_LOSS ? read_loss(net, marvin) : add_layer(net, marvin);
+    bool is_taken = json_object_get(net->names, entry->name) != NULL;
+    for (const tl_marvin_entry *other = net->entries; is_taken && other < entry; other++)
+        if (other->has_weights && strcmp(other->name, entry->name) == 0 &&
+            (other->phase == entry->phase || other->phase == TL_ALWAYS || entry->phase == TL_ALWAYS))
+            return tl_fail(TALUS_BAD_INPUT, "an earlier layer with weights has that name too; rename one");
+    return tl_marvin_set(net->names, entry->name, json_integer(1));
 }
 
-static talus_status read_entries(network *net, json_t *layers) {
-    tl_arena *arena = &net->reader.model->arena;
+static talus_status read_entries(tl_marvin *net, json_t *layers) {
     size_t count = json_array_size(layers);
     if (count > TL_MAX_LAYERS)
         return tl_fail(TALUS_BAD_INPUT, "the model has more than %d layers, which is the limit", TL_MAX_LAYERS);
-    tl_marvin_layer *read = tl_arena_alloc(arena, count + 1, sizeof *read);
-    for (int pass = 0; pass < 2; pass++)
-        for (size_t i = 0; i < count; i++) {
-            json_t *entry = json_array_get(layers, i);
-            const char *name = json_string_value(json_object_get(entry, "name"));
-            net->reader.place =
-                name ? tl_arena_format(arena, "layer \"%.200s\"", name) : tl_arena_format(arena, "layer %zu", i + 1);
-            if (!read || !net->reader.place)
-                return tl_out_of_memory();
-            talus_status status = read_entry(net, entry, &read[i], pass == 1);
-            if (status != TALUS_OK)
-                return tl_fail_at(status, "%s", net->reader.place);
-        }
+    net->entries = tl_arena_alloc(net->arena, count + 1, sizeof *net->entries);
+    for (size_t i = 0; i < count; i++) {
+        json_t *object = json_array_get(layers, i);
+        const char *name = json_string_value(json_object_get(object, "name"));
+        net->reader.place = name ? tl_arena_format(net->arena, "layer \"%.200s\"", name)
+                                 : tl_arena_format(net->arena, "layer %zu", i + 1);
+        if (!net->entries || !net->reader.place)
+            return tl_out_of_memory();
+        talus_status status = tl_marvin_read_entry(&net->reader, object, &net->entries[i]);
+        if (status == TALUS_OK)
+            status = keep_name(net, &net->entries[i]);
+        if (status != TALUS_OK)
+            return tl_fail_at(status, "%s", net->reader.place);
+        net->entry_count++;
+    }
     return TALUS_OK;
 }
 
-static talus_status read_sections(network *net, json_t *root) {
+/* The first data layer of the training phase, else of the testing phase. */
+static void choose_feeder(tl_marvin *net) {
+    for (int phase = 0; phase < TL_MARVIN_PHASES; phase++)
+        for (int i = 0; i < net->entry_count && !net->feeder; i++)
+            if (net->entries[i].batch_size > 0 && tl_marvin_runs(&net->entries[i], phase))
+                net->feeder = &net->entries[i];
+}
+
+/* With no data layer, the first Tensor's files are the data, and all of their items are one batch. */
+static talus_status feed_from_tensor(tl_marvin *net) {
+    for (tl_marvin_entry *entry = net->entries; entry < net->entries + net->entry_count && !net->feeder; entry++) {
+        if (entry->type->translate != tl_marvin_tensor || entry->files.count == 0)
+            continue;
+        tl_array array;
+        TL_TRY(tl_array_read(entry->files.items[0], &array));
+        entry->batch_size = array.shape.rank > 0 && array.shape.dims[0] > 0 ? array.shape.dims[0] : 1;
+        tl_array_release(&array);
+        net->feeder = entry;
+    }
+    return TALUS_OK;
+}
+
+static talus_status translate_entries(tl_marvin *net) {
+    choose_feeder(net);
+    TL_TRY(feed_from_tensor(net));
+    for (const tl_marvin_entry *entry = net->entries; entry < net->entries + net->entry_count; entry++) {
+        talus_status status = entry->type->translate(net, entry);
+        if (status != TALUS_OK)
+            return tl_fail_at(status, "%s", entry->place);
+    }
+    return tl_marvin_finish_losses(net);
+}
+
+/* A column that the model leaves out, or has as a target, is no layer. */
+static const char *layer_of(const tl_marvin_value *value) {
+    return value->column && !value->column->is_input ? NULL : value->layer;
+}
+
+static json_t *describe_value(const tl_marvin_value *value, int phase) {
+    if (!value->writer)
+        return json_null();
+    return json_pack("{ss? ss? so*}", "layer", layer_of(value), "file", value->column ? value->column->files[phase] : NULL,
+                     "rank", value->is_flat ? json_integer(value->rank) : NULL);
+}
+
+static talus_status list_responses(tl_marvin *net) {
+    TL_TRY(tl_marvin_set(net->model, "aliases", json_object()));
+    TL_TRY(tl_marvin_set(net->job, "responses", json_object()));
+    for (const tl_marvin_response *at = net->responses; at < net->responses + net->response_count; at++) {
+        const tl_marvin_value *training = &at->in[TL_MARVIN_TRAINING], *testing = &at->in[TL_MARVIN_TESTING];
+        const char *layer = layer_of(testing->writer ? testing : training);
+        if (layer && !json_object_get(net->names, at->name))
+            TL_TRY(tl_marvin_set(json_object_get(net->model, "aliases"), at->name, json_string(layer)));
+        TL_TRY(tl_marvin_set(json_object_get(net->job, "responses"), at->name,
+                             json_pack("{so so}", "train", describe_value(training, TL_MARVIN_TRAINING), "test",
+                                       describe_value(testing, TL_MARVIN_TESTING))));
+    }
+    return TALUS_OK;
+}
+
+static talus_status translate_sections(tl_marvin *net, json_t *root) {
+    TL_TRY(tl_marvin_set(net->model, "train", json_object()));
+    json_t *train = json_object_get(net->model, "train");
+    talus_status status = tl_marvin_tester(net, json_object_get(root, "test"));
+    if (status == TALUS_OK)
+        status = tl_marvin_solver(net, json_object_get(root, "train"), train);
+    if (status != TALUS_OK)
+        return tl_fail_at(status, "%s", net->reader.place);
+    TL_TRY(tl_marvin_finish_data(net, train));
+    return tl_marvin_set(net->job, "batch", json_integer(tl_marvin_batch(net)));
+}
+
+static talus_status translate(tl_marvin *net, json_t *root) {
     static const tl_key top_keys[] = {
         {"train", .kind = TL_KEY_CUSTOM}, {"test", .kind = TL_KEY_CUSTOM}, {"layers", .kind = TL_KEY_CUSTOM}, {0}};
-    static const tl_key test_keys[] = {{"GPU", .kind = TL_KEY_CUSTOM},
-                                       {"debug_mode", .kind = TL_KEY_CUSTOM},
-                                       {"display_iter", .kind = TL_KEY_CUSTOM},
-                                       {0}};
     const tl_read_options *options = net->reader.lenient;
     for (int i = 0; i < options->override_count; i++)
         TL_TRY(tl_apply_override(root, options->overrides[i]));
     net->reader.place = "top level";
     TL_TRY(tl_read_keys(&net->reader, root, TL_TABLES(top_keys), net));
     TL_TRY(read_entries(net, json_object_get(root, "layers")));
-    json_t *test = json_object_get(root, "test");
-    net->reader.place = "test";
-    talus_status status = test ? tl_read_keys(&net->reader, test, TL_TABLES(test_keys), net) : TALUS_OK;
+    TL_TRY(translate_entries(net));
+    TL_TRY(translate_sections(net, root));
+    TL_TRY(list_responses(net));
+    return tl_marvin_set(net->model, "output", json_string(net->output));
+}
+
+static talus_status translate_file(const char *source, json_t *root, const tl_read_options *options, json_t **model,
+                                 json_t **job) {
+    tl_marvin net = {.reader = {.model = tl_model_create(source), .lenient = options},
+                     .model = json_pack("{s[] s[] s[]}", "layers", "loss", "metrics"),
+                     .job = json_pack("{s[]}", "losses"),
+                     .names = json_pack("{si}", "input", 1),
+                     .response_numbers = json_object(),
+                     .gradient_scale = 1};
+    talus_status status = net.reader.model && net.model && net.job && net.names && net.response_numbers ? TALUS_OK : tl_out_of_memory();
     if (status == TALUS_OK) {
-        net->reader.place = "train";
-        status = tl_marvin_read_solver(&net->reader, json_object_get(root, "train"));
+        net.arena = &net.reader.model->arena;
+        net.layers = json_object_get(net.model, "layers");
+        net.losses = json_object_get(net.model, "loss");
+        status = translate(&net, root);
     }
-    return status == TALUS_OK ? status : tl_fail_at(status, "%s", net->reader.place);
+    *model = status == TALUS_OK ? json_incref(net.model) : NULL;
+    *job = status == TALUS_OK ? json_incref(net.job) : NULL;
+    for (int i = 0; i < net.column_count; i++)
+        json_decref(net.columns[i].input);
+    json_decref(net.model);
+    json_decref(net.job);
+    json_decref(net.names);
+    json_decref(net.response_numbers);
+    tl_model_destroy(net.reader.model);
+    return status == TALUS_OK ? status : tl_fail_at(status, "%s", source);
 }
 
 talus_status tl_read_marvin_json(json_t *root, const tl_read_options *options, tl_model *model) {
-    network net = {.reader = {.model = model, .lenient = options}, .writers = json_object()};
-    TL_TRY(tl_model_add_input(model, &(tl_model_column){"input", .preprocessing = tl_default_preprocessing}));
-    talus_status status = net.writers ? read_sections(&net, root) : tl_out_of_memory();
-    json_decref(net.writers);
-    if (status != TALUS_OK)
-        return tl_fail_at(status, "%s", model->source);
-    tl_reference output = {.name = net.judged ? net.judged : model->layers[model->layer_count - 1].name};
-    model->outputs = tl_arena_copy(&model->arena, &output, sizeof output);
-    model->output_count = 1;
-    TL_TRY(model->outputs ? tl_model_link(model) : tl_out_of_memory());
-    if (net.judged && !tl_ends_in_softmax(&model->layers[model->outputs[0].layer]))
-        tl_notify(options->notices, "%s: layer \"%s\": the loss expects a Softmax after it; talus applies one",
-                  model->source, net.judged);
-    return TALUS_OK;
+    json_t *definition = NULL, *job = NULL;
+    TL_TRY(translate_file(model->source, root, options, &definition, &job));
+    talus_status status = tl_read_talus_json(definition, &(tl_read_options){.notices = options->notices}, model);
+    json_decref(definition);
+    json_decref(job);
+    return status;
+}
+
+talus_status tl_marvin_read_job(const char *path, const tl_read_options *options, json_t **job) {
+    tl_text text = {0};
+    json_t *root = NULL, *definition = NULL;
+    talus_status status = tl_file_read(path, TL_MAX_JSON_BYTES, &text);
+    if (status == TALUS_OK)
+        status = tl_parse_either_dialect(path, text.data, text.length, &root);
+    if (status == TALUS_OK && !tl_is_marvin_json(root))
+        status = tl_fail(TALUS_BAD_INPUT, "%s: is not one of Marvin's networks; use talus train, eval or predict", path);
+    if (status == TALUS_OK)
+        status = translate_file(path, root, options, &definition, job);
+    json_decref(definition);
+    json_decref(root);
+    tl_text_release(&text);
+    return status;
 }

@@ -4,12 +4,32 @@
 enum { GATES = 4, RECURRENT_WEIGHT = TL_BIAS + 1, STATIC_WEIGHT };
 
 typedef struct recurrence {
-    bool sequences;
+    bool sequences, time_major;
     int flags, fixed; /* which inputs are the continuation flags and the static one; 0 for none */
 } recurrence;
 
 static void set_lstm(tl_layer *layer) {
     TL_OWN(recurrence, layer)->sequences = true;
+}
+
+/* An item is one step of several streams, [streams, features...], and a batch is their steps. Each stream becomes a
+ * row, of one step. */
+static talus_status sort_streams(const tl_model *model, tl_layer *layer) {
+    recurrence *own = TL_OWN(recurrence, layer);
+    int64_t streams = layer->shape.dims[0];
+    own->flags = layer->input_count > 1;
+    own->fixed = layer->input_count > 2 ? 2 : 0;
+    if (layer->rows > 1 || !own->sequences)
+        return tl_fail(TALUS_BAD_INPUT, "\"time_major\" takes one row of streams and features for each step, and gives every step; reshape its input, and leave out \"sequences\"");
+    for (int i = 1; i < layer->input_count; i++) {
+        const tl_shape *shape = &tl_input_of(model, layer, i)->shape;
+        if (i == own->flags ? tl_shape_count(shape) != streams : tl_shape_count(shape) % streams != 0)
+            return tl_fail(TALUS_BAD_INPUT, "its input \"%s\" is %s; give it %s for each of the %" PRId64 " streams", layer->input_names[i], tl_shape_label(shape).text, i == own->flags ? "one flag" : "as many values", streams);
+    }
+    layer->rows = streams;
+    layer->shape = TL_SHAPE(tl_shape_count(&layer->shape) / streams, 1);
+    layer->field = (tl_field){0};
+    return TALUS_OK;
 }
 
 static talus_status sort_inputs(const tl_model *model, tl_layer *layer) {
@@ -36,16 +56,19 @@ static tl_parameter gate_weight(const tl_parameter_settings *settings, int64_t u
 static talus_status infer_lstm(tl_model *model, tl_layer *layer) {
     const recurrence *own = TL_OWN(recurrence, layer);
     int64_t units = 0;
-    TL_TRY(sort_inputs(model, layer));
+    TL_TRY((own->time_major ? sort_streams : sort_inputs)(model, layer));
     TL_TRY(tl_find_width(model, layer, &units));
     int64_t features = layer->shape.dims[0], steps = layer->shape.dims[1];
     tl_parameter recurrent = gate_weight(&layer->weight, units, TL_SHAPE(units));
     TL_TRY(tl_declare_parameter(model, layer, TL_WEIGHT, "weight_ih", gate_weight(&layer->weight, units, TL_SHAPE(features))));
     TL_TRY(tl_declare_parameter(model, layer, RECURRENT_WEIGHT, "weight_hh", recurrent));
     TL_TRY(tl_declare_bias(model, layer, GATES * units, &recurrent));
+    tl_shape fixed = tl_input_of(model, layer, own->fixed)->shape;
+    if (own->time_major)
+        fixed = TL_SHAPE(tl_shape_count(&fixed) / layer->rows);
     if (own->fixed)
-        TL_TRY(tl_declare_parameter(model, layer, STATIC_WEIGHT, "weight_static", gate_weight(&layer->weight, units, tl_input_of(model, layer, own->fixed)->shape)));
-    layer->shape = own->sequences ? TL_SHAPE(units, steps) : TL_SHAPE(units);
+        TL_TRY(tl_declare_parameter(model, layer, STATIC_WEIGHT, "weight_static", gate_weight(&layer->weight, units, fixed)));
+    layer->shape = own->sequences && !own->time_major ? TL_SHAPE(units, steps) : TL_SHAPE(units);
     tl_move_field(&layer->field, 0, (double)steps, own->sequences, own->sequences ? (double)(1 - steps) : 0);
     return TALUS_OK;
 }
@@ -55,7 +78,7 @@ static tl_value *multiply_by(tl_lowering *lowering, const tl_layer *layer, int r
     return tl_dense(lowering->graph, tl_cast(lowering->graph, x, dtype), tl_layer_operand(lowering, layer, role), dtype);
 }
 
-static tl_value *lower_lstm(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
+static tl_value *lower_sequences(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
     const recurrence *own = TL_OWN(recurrence, layer);
     tl_graph *graph = lowering->graph;
     int64_t rows = inputs[0]->shape.dims[0], steps = inputs[0]->shape.dims[1], units = layer->shape.dims[0];
@@ -71,9 +94,33 @@ static tl_value *lower_lstm(tl_lowering *lowering, const tl_layer *layer, tl_val
     return tl_reshape(graph, tl_slice(graph, states, 1, (tl_span){steps - 1, 1, 1}), TL_SHAPE(rows, units));
 }
 
+static tl_value *swap_first_axes(tl_graph *graph, tl_value *x) {
+    return tl_transpose(graph, x, (const int[]){1, 0, 2});
+}
+
+static tl_value *lower_streams(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
+    tl_graph *graph = lowering->graph;
+    int64_t steps = inputs[0]->shape.dims[0], streams = layer->rows;
+    tl_value *by_stream[3] = {0};
+    for (int i = 0; i < layer->input_count; i++) {
+        tl_value *x = tl_channels_first(graph, &tl_input_of(lowering->model, layer, i)->shape, inputs[i]);
+        x = tl_reshape(graph, x, TL_SHAPE(steps, streams, inputs[i]->count / (steps * streams)));
+        by_stream[i] = swap_first_axes(graph, i == 2 ? tl_slice(graph, x, 0, (tl_span){0, 1, 1}) : x);
+    }
+    if (graph->status != TALUS_OK)
+        return NULL;
+    tl_value *states = swap_first_axes(graph, lower_sequences(lowering, layer, by_stream));
+    return tl_reshape(graph, states, TL_SHAPE(steps * streams, layer->shape.dims[0]));
+}
+
+static tl_value *lower_lstm(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
+    return (TL_OWN(recurrence, layer)->time_major ? lower_streams : lower_sequences)(lowering, layer, inputs);
+}
+
 static const tl_key lstm_keys[] = {
     {TL_LAYER_KEY("units", TL_KEY_WIDTH, width), TL_EXTENT_FROM(1), .required = true},
     {TL_OWN_KEY("sequences", TL_KEY_FLAG, recurrence, sequences)},
+    {TL_OWN_KEY("time_major", TL_KEY_FLAG, recurrence, time_major)},
     TL_WEIGHT_KEYS,
     {TL_BIAS_KEY},
     {0},

@@ -17,6 +17,7 @@ const tl_layer_type tl_flatten_layer = {"flatten", tl_no_keys, {1, 1}, .order = 
 typedef struct arrangement {
     tl_integers numbers; /* reshape's extents, or transpose's axes */
     int64_t axis;        /* concat's */
+    int64_t rows;        /* reshape's; as an extent, 0 keeps and -1 takes the rest */
 } arrangement;
 
 static talus_status infer_reshape(tl_model *model, tl_layer *layer) {
@@ -35,12 +36,15 @@ static talus_status infer_reshape(tl_model *model, tl_layer *layer) {
         rest = extent < 0 ? axis : rest;
         shape.dims[axis] = extent == 0 ? layer->shape.dims[axis] : tl_max(extent, 1);
     }
-    int64_t count = tl_shape_count(&layer->shape);
+    int64_t count = tl_shape_count(&layer->shape) * layer->rows, rows = TL_OWN(arrangement, layer)->rows;
+    if (rows != 0)
+        layer->rows = tl_max(rows > 0 || rest >= 0 ? rows : count / tl_shape_count(&shape), 1);
+    count = count % layer->rows == 0 ? count / layer->rows : 0;
     if (rest >= 0)
         shape.dims[rest] = count / tl_shape_count(&shape);
-    if (tl_shape_count(&shape) != count)
+    if (tl_shape_count(&shape) != count || count == 0)
         return tl_fail(TALUS_BAD_INPUT, "the %" PRId64 " elements of its input %s do not fill the shape %s; write -1 for the extent that takes the rest",
-                       count, tl_shape_label(&layer->shape).text, tl_shape_label(&stated).text);
+                       tl_shape_count(&layer->shape), tl_shape_label(&layer->shape).text, tl_shape_label(&stated).text);
     layer->shape = shape;
     return TALUS_OK;
 }
@@ -48,13 +52,16 @@ static talus_status infer_reshape(tl_model *model, tl_layer *layer) {
 static tl_value *lower_reshape(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
     tl_graph *graph = lowering->graph;
     const tl_shape *held = &tl_input_of(lowering->model, layer, 0)->held;
-    if (held->dims[0] == layer->shape.dims[0])
-        return tl_reshape(graph, inputs[0], tl_held_shape(inputs[0]->shape.dims[0], &layer->shape));
-    return tl_channels_last(graph, &layer->shape, tl_channels_first(graph, held, inputs[0]));
+    int64_t rows = inputs[0]->count / tl_shape_count(&layer->shape);
+    if (held->dims[0] == layer->shape.dims[0] && rows == inputs[0]->shape.dims[0])
+        return tl_reshape(graph, inputs[0], tl_held_shape(rows, &layer->shape));
+    tl_value *ordered = tl_reshape(graph, tl_channels_first(graph, held, inputs[0]), tl_batched(rows, &layer->shape));
+    return tl_channels_last(graph, &layer->shape, ordered);
 }
 
 static const tl_key reshape_keys[] = {
-    {TL_OWN_KEY("shape", TL_KEY_INTEGERS, arrangement, numbers), TL_EXTENT_FROM(-1), .required = true}, {0}};
+    {TL_OWN_KEY("shape", TL_KEY_INTEGERS, arrangement, numbers), TL_EXTENT_FROM(-1), .required = true},
+{TL_OWN_KEY("rows", TL_KEY_INTEGER, arrangement, rows), TL_EXTENT_FROM(-1)}, {0}};
 
 const tl_layer_type tl_reshape_layer = {"reshape", reshape_keys, {1, 1}, .order = TL_TAKES_ORDER, .infer = infer_reshape, .lower = lower_reshape};
 

@@ -12,6 +12,7 @@ typedef struct constant {
     tl_shape shape;
     tl_numbers values;
     bool trainable;
+    int64_t items; /* if stated, it has values for so many, which the items of a batch take in turn */
 } constant;
 
 static talus_status infer_constant(tl_model *model, tl_layer *layer) {
@@ -20,9 +21,10 @@ static talus_status infer_constant(tl_model *model, tl_layer *layer) {
     if (own->shape.rank == 0 && count == 0)
         return tl_fail(TALUS_BAD_INPUT, "it has neither \"shape\" nor \"values\"; give it either, or both");
     layer->shape = own->shape.rank ? own->shape : TL_SHAPE(count);
-    if (count > 1 && count != tl_shape_count(&layer->shape))
-        return tl_fail(TALUS_BAD_INPUT, "its %" PRId64 " values do not fill its shape %s; give one for each element, or one for all", count, tl_shape_label(&layer->shape).text);
-    tl_parameter tensor = tl_turned_parameter(own->trainable ? TL_REAL_PARAMETER : TL_STATISTIC, layer->shape, 0);
+    tl_shape whole = own->items ? tl_batched(own->items, &layer->shape) : layer->shape;
+    if (count > 1 && count != tl_shape_count(&whole))
+        return tl_fail(TALUS_BAD_INPUT, "its %" PRId64 " values do not fill its shape %s; give one for each element, or one for all", count, tl_shape_label(&whole).text);
+    tl_parameter tensor = tl_turned_parameter(own->trainable ? TL_REAL_PARAMETER : TL_STATISTIC, whole, own->items > 0);
     tensor.usual = TL_START_AT_0;
     tensor.start = count ? own->values.values : NULL;
     tensor.start_count = count;
@@ -32,13 +34,21 @@ static talus_status infer_constant(tl_model *model, tl_layer *layer) {
 
 static tl_value *lower_constant(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
     (void)inputs;
-    return tl_broadcast(lowering->graph, tl_layer_operand(lowering, layer, TL_WEIGHT), tl_held_shape(lowering->feed->batch, &layer->shape));
+    tl_graph *graph = lowering->graph;
+    tl_value *values = tl_layer_operand(lowering, layer, TL_WEIGHT);
+    double items = (double)TL_OWN(constant, layer)->items;
+    if (items == 0)
+        return tl_broadcast(graph, values, tl_held_shape(lowering->feed->batch, &layer->shape));
+    tl_value *item = tl_iota(graph, lowering->feed->batch);
+    tl_value *rounds = tl_unary(graph, TL_FLOOR, tl_scale(graph, tl_plus(graph, item, 0.5), 1 / items));
+    return tl_gather(graph, values, tl_subtract(graph, item, tl_scale(graph, rounds, items)));
 }
 
 static const tl_key constant_keys[] = {
     {TL_OWN_KEY("shape", TL_KEY_SHAPE, constant, shape), TL_EXTENT_FROM(1)},
     {TL_OWN_KEY("values", TL_KEY_NUMBERS, constant, values), TL_ANY_NUMBER},
     {TL_OWN_KEY("trainable", TL_KEY_FLAG, constant, trainable)},
+    {TL_OWN_KEY("items", TL_KEY_INTEGER, constant, items), .high = 1 << 24},
     TL_WEIGHT_KEYS,
     {0},
 };
