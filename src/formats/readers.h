@@ -5,11 +5,14 @@
 #include "formats/json_keys.h"
 
 /* talus JSON. The schema's test reads these tables too. */
-extern const tl_key tl_model_keys[], tl_input_keys[], tl_common_layer_keys[], tl_block_use_keys[];
+extern const tl_key tl_model_keys[], tl_input_keys[], tl_common_layer_keys[], tl_block_keys[], tl_block_use_keys[];
 talus_status tl_read_talus_json(json_t *root, const tl_read_options *options, tl_model *model);
 
 /* Its lists of layers: gives a name to each entry that has none. */
 talus_status tl_name_layers(json_t *root);
+/* Gives a block's list with the arguments `with`, which may be NULL, in place of their names. The caller releases it,
+ * even after a failure. Each value copied is taken from `budget`. */
+talus_status tl_open_block(json_t *blocks, const char *name, json_t *with, int64_t *budget, json_t **list);
 /* Adds the named layers to the model, with blocks written out, and links them. */
 talus_status tl_read_layers(json_t *root, tl_model *model);
 

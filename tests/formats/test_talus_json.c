@@ -112,7 +112,7 @@ static void overrides_reach_any_key(UNUSED void **state) {
     assert_fails(try_parse(full, "train.lrr=1", &model), TALUS_BAD_INPUT, "did you mean \"lr\"?");
     assert_fails(try_parse(full, "train.lr=0,5", &model), TALUS_BAD_INPUT, "a number, not the text \"0,5\"");
     assert_fails(try_parse(full, "layers.conv2.filters=1", &model), TALUS_BAD_INPUT, "did you mean \"conv1\"?");
-    assert_fails(try_parse(full, "loss.weight=1", &model), TALUS_BAD_INPUT, "has no parts");
+    assert_fails(try_parse(full, "output.weight=1", &model), TALUS_BAD_INPUT, "has no parts");
     assert_fails(try_parse(full, "train..lr=1", &model), TALUS_BAD_INPUT, "a path is");
 }
 

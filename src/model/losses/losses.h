@@ -93,10 +93,3 @@ tl_value *tl_judged_numbers(const tl_judging *at);
 tl_value *tl_weighed(tl_graph *graph, tl_value *x, tl_value *factor);
 tl_value *tl_one_minus(tl_graph *graph, tl_value *x);
 tl_value *tl_at_least(tl_graph *graph, tl_value *x, double least);
-
-/* Until these operations have bodies. */
-#define tl_iota(graph, count) tl_constant(graph, 0 * (double)(count))
-#define tl_stop_gradient(graph, x) (x)
-#define tl_slice(graph, ...) tl_graph_fail(graph, TALUS_INTERNAL, "no slice yet")
-#define tl_gather(graph, ...) tl_graph_fail(graph, TALUS_INTERNAL, "no gather yet")
-#define tl_log_softmax(graph, ...) tl_graph_fail(graph, TALUS_INTERNAL, "no log-softmax yet")
