@@ -21,7 +21,8 @@ tl_model *resolved_model(const char *quoted);
 const tl_layer *layer_named(const tl_model *model, const char *name);
 void assert_same_json(const tl_model *a, const tl_model *b);
 
-/* The host's side of a graph's data: f64 inputs and i32 labels, as many as the feed's slots hold. */
+/* The host's side of a graph's data: each column in turn, of as many items as the feed's slots hold. The last is in
+ * `labels` instead, unless that is NULL. */
 typedef struct graph_data {
     const double *inputs;
     const int32_t *labels;
@@ -29,6 +30,6 @@ typedef struct graph_data {
 } graph_data;
 
 /* Uploads the data and the model's parameters, states and counters, and runs `lowered` some times. Reads back all of
- * those that a run changes, and the slot of role `wanted` into `results`. Releases `lowered`. */
+ * those that a run changes, and the slots of role `wanted`, one after another, into `results`. Releases `lowered`. */
 void run_lowered(tl_model *model, tl_lowered lowered, tl_device *device, graph_data data, int times,
                  tl_slot_role wanted, double *results);

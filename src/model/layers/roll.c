@@ -7,7 +7,7 @@ typedef struct roll_settings {
 
 static tl_value *lower_roll(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
     tl_graph *graph = lowering->graph;
-    const roll_settings *settings = (const void *)layer->own;
+    const roll_settings *settings = TL_OWN(const roll_settings, layer);
     int64_t first = settings->by % lowering->feed->batch * layer->rows, rows = inputs[0]->shape.dims[0];
     if (first == 0)
         return inputs[0];
@@ -17,7 +17,7 @@ static tl_value *lower_roll(tl_lowering *lowering, const tl_layer *layer, tl_val
 }
 
 static const tl_key roll_keys[] = {
-    {"by", TL_KEY_INTEGER, offsetof(tl_layer, own), TL_EXTENT_FROM(0), .required = true},
+    {TL_OWN_KEY("by", TL_KEY_INTEGER, roll_settings, by), TL_EXTENT_FROM(0), .required = true},
     {0},
 };
 
