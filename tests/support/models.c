@@ -71,19 +71,13 @@ void assert_same_json(const tl_model *a, const tl_model *b) {
     tl_text_release(&second);
 }
 
-static const double *numbers_of(const tl_model *model, const tl_slot *slot, const double *columns) {
-    for (int i = 0; i < slot->index; i++)
-        columns += slot->shape.dims[0] * tl_shape_count(&model->columns[i].shape);
-    return columns;
-}
-
 static void fill_slot(const tl_model *model, const tl_slot *slot, graph_data data, void *host) {
     if (slot->parameter >= 0 || slot->role == TL_SLOT_TABLE)
         tl_slot_pack(model, slot, host);
     else if (slot->role == TL_SLOT_COLUMN && data.columns[slot->index])
         tl_convert(host, slot->dtype, data.columns[slot->index], TALUS_F64, tl_shape_count(&slot->shape));
-    else if (slot->role == TL_SLOT_COLUMN && (!data.labels || slot->index < model->column_count - 1))
-        tl_convert(host, slot->dtype, numbers_of(model, slot, data.inputs), TALUS_F64, tl_shape_count(&slot->shape));
+    else if (slot->role == TL_SLOT_COLUMN && slot->index == 0)
+        tl_convert(host, slot->dtype, data.inputs, TALUS_F64, tl_shape_count(&slot->shape));
     else if (slot->role == TL_SLOT_COLUMN)
         tl_convert(host, slot->dtype, data.labels, TALUS_I32, tl_shape_count(&slot->shape));
     else if (slot->role == TL_SLOT_COUNTERS)

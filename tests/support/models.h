@@ -21,8 +21,7 @@ tl_model *resolved_model(const char *quoted);
 const tl_layer *layer_named(const tl_model *model, const char *name);
 void assert_same_json(const tl_model *a, const tl_model *b);
 
-/* The host's side of a graph's data: each column in turn, of as many items as the feed's slots hold. The last is in
- * `labels` instead, unless that is NULL. */
+/* The host's side of a graph's data: f64 inputs and i32 labels, as many as the feed's slots hold. */
 typedef struct graph_data {
     const double *inputs;
     const int32_t *labels;

@@ -17,7 +17,7 @@
     X(lecun_tanh) X(softplus) X(abs) X(exp) X(log) X(sqrt) X(softmax) X(log_softmax) \
     X(add) X(subtract) X(multiply) X(divide) X(minimum) X(maximum) X(equal) X(power) X(clip) \
     X(reduce) X(argmax) X(one_hot) \
-    X(identity) X(flatten) X(reshape) X(transpose) X(concat) X(slice) X(crop) X(pad) X(roi_crop) X(roi_pool) \
+    X(identity) X(roll) X(flatten) X(reshape) X(transpose) X(concat) X(slice) X(crop) X(pad) X(roi_crop) X(roi_pool) \
     X(dropout) X(random) X(constant)
 /* clang-format on */
 
@@ -32,22 +32,29 @@ extern const tl_activation tl_default_activation;
 
 /* The start of a key's initialiser. */
 #define TL_LAYER_KEY(name, kind, field) name, kind, .offset = offsetof(tl_layer, field)
-#define TL_OWN_KEY(name, kind, settings, field) name, kind, .offset = offsetof(tl_layer, own) + offsetof(settings, field)
+#define TL_OWN_KEY(name, kind, settings, field)                                                                        \
+    name, kind, .offset = offsetof(tl_layer, own) + offsetof(settings, field)
 #define TL_ACTIVATION_KEY TL_LAYER_KEY("activation", TL_KEY_NAMED, activation), .members = tl_activation_keys
 #define TL_BIAS_KEY TL_LAYER_KEY("bias", TL_KEY_OPTION, bias), .members = tl_parameter_keys
 #define TL_AXIS_RANGE .high = TL_MAX_SPATIAL
 
 /* The keys of every layer with parameters. */
-#define TL_WEIGHT_KEYS {TL_LAYER_KEY("weight", TL_KEY_GROUP, weight), .members = tl_parameter_keys}, {TL_LAYER_KEY("frozen", TL_KEY_FLAG, frozen)}, {TL_LAYER_KEY("shares", TL_KEY_LAYER, shares)}
+#define TL_WEIGHT_KEYS                                                                                                 \
+    {TL_LAYER_KEY("weight", TL_KEY_GROUP, weight), .members = tl_parameter_keys},                                      \
+        {TL_LAYER_KEY("frozen", TL_KEY_FLAG, frozen)}, {                                                               \
+        TL_LAYER_KEY("shares", TL_KEY_LAYER, shares)                                                                   \
+    }
 
 /* A type's own settings are a struct in `layer->own`. This gives a pointer to it, and checks that it fits. */
-#define TL_OWN(settings, layer) ((settings *)(layer)->own + 0 * sizeof(char[sizeof(settings) <= TL_OWN_SETTINGS_BYTES ? 1 : -1]))
+#define TL_OWN(settings, layer)                                                                                        \
+    ((settings *)(layer)->own + 0 * sizeof(char[sizeof(settings) <= TL_OWN_SETTINGS_BYTES ? 1 : -1]))
 
 /* ---- Parameters: declare.c ---- */
 
 enum { TL_WEIGHT, TL_BIAS }; /* the roles that most layers give their parameters */
 
-/* Makes `layer->parameters[role]` a parameter called LAYER.`name`, or the one that the layer shares. `wanted` needs its kind, shape and fans. Its `device_shape`, `channels` and `positions` may be left 0 if it is not turned. */
+/* Makes `layer->parameters[role]` a parameter called LAYER.`name`, or the one that the layer shares. `wanted` needs its
+ * kind, shape and fans. Its `device_shape`, `channels` and `positions` may be left 0 if it is not turned. */
 talus_status tl_declare_parameter(tl_model *model, tl_layer *layer, int role, const char *name, tl_parameter wanted);
 /* A parameter of `shape` whose axes after `channel_axis` go before it on a device. */
 tl_parameter tl_turned_parameter(tl_parameter_kind kind, tl_shape shape, int channel_axis);
