@@ -66,6 +66,9 @@ struct tl_op {
     /* Before fusion: may append other nodes that suit the site better, and give their result. NULL for none. */
     tl_value *(*recast)(tl_graph *graph, const tl_site *site);
     double (*arithmetic)(const tl_node *node); /* floating-point operations, for profiles; NULL if they are few */
+    /* One element of the result, from inputs in the host's memory; for where a group of them is too slow to check by.
+     */
+    double (*element)(const tl_node *node, void *const *inputs, int64_t i);
 };
 
 /* For the file that defines an operation: TL_DECLARE_KERNEL(name) declares the two builds of a reference kernel, and

@@ -54,3 +54,7 @@ typedef struct tl_task_profile {
 
 /* Runs the plan once, more slowly, waits for it, and describes each of its tasks in the order that they ran. */
 talus_status tl_runner_profile(tl_runner *runner, tl_task_profile *tasks);
+
+/* Runs the plan once, slowly, and checks a sample of each fast kernel's outputs against the reference. Sets the largest
+ * relative error; one that rounding does not explain gives TALUS_DEVICE_FAILED. */
+talus_status tl_runner_verify(tl_runner *runner, double *worst);

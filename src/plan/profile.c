@@ -31,10 +31,8 @@ static void profile_on_team(const tl_team *team, void *context) {
     const tl_plan *plan = job->runner->plan;
     tl_team_barrier(team);
     for (int t = 0; t < plan->facts.tasks; t++) {
-        const tl_task *task = &plan->tasks[t].task;
         double started = tl_seconds();
-        task->run(task, team, job->runner->tasks[t].addresses, job->runner->tasks[t].scratch.handle);
-        tl_team_barrier(team);
+        tl_run_tasks(job->runner, team, t, 1);
         if (team->rank == 0)
             job->tasks[t].seconds = tl_seconds() - started;
     }

@@ -43,8 +43,13 @@ static talus_status bind_launch(tl_runner *runner, const tl_bundle *bundle, tl_l
         count += tl_piece_buffers(&runner->plan->tasks[t].task, bound->operands, bound->scratch, bound->tickets,
                                   arguments + count);
     }
-    *launch =
-        (tl_launch){bundle->function, bundle->groups, tl_piece_group_size(tl_bundle_piece(runner->plan, bundle, 0)), bundle->shared_bytes, count, arguments, true};
+    *launch = (tl_launch){bundle->function,
+                          bundle->groups,
+                          tl_piece_group_size(tl_bundle_piece(runner->plan, bundle, 0)),
+                          bundle->shared_bytes,
+                          count,
+                          arguments,
+                          true};
     return TALUS_OK;
 }
 
@@ -101,17 +106,20 @@ void tl_runner_destroy(tl_runner *runner) {
     free(runner);
 }
 
+void tl_run_tasks(const tl_runner *runner, const tl_team *team, int first, int count) {
+    for (int t = first; t < first + count; t++) {
+        const tl_task *task = &runner->plan->tasks[t].task;
+        task->run(task, team, runner->tasks[t].addresses, runner->tasks[t].scratch.handle);
+    }
+    tl_team_barrier(team);
+}
+
 static void run_on_team(const tl_team *team, void *context) {
     const tl_runner *runner = context;
     const tl_plan *plan = runner->plan;
     for (int64_t run = 0; run < runner->times; run++)
-        for (const tl_bundle *bundle = plan->bundles; bundle < plan->bundles + plan->bundle_count; bundle++) {
-            for (int t = bundle->first; t < bundle->first + bundle->count; t++) {
-                const tl_task *task = &plan->tasks[t].task;
-                task->run(task, team, runner->tasks[t].addresses, runner->tasks[t].scratch.handle);
-            }
-            tl_team_barrier(team);
-        }
+        for (const tl_bundle *bundle = plan->bundles; bundle < plan->bundles + plan->bundle_count; bundle++)
+            tl_run_tasks(runner, team, bundle->first, bundle->count);
 }
 
 talus_status tl_runner_run(tl_runner *runner, int64_t times) {

@@ -18,3 +18,6 @@ struct tl_runner {
     tl_recording *recording;
     int64_t times; /* of the run in progress */
 };
+
+/* On the CPU, for each thread of a team: runs some tasks of one stage, and waits for the other threads. */
+void tl_run_tasks(const tl_runner *runner, const tl_team *team, int first, int count);

@@ -3,10 +3,10 @@
 #include "ops/build.h"
 #include "ops/cpu/candidates.h"
 #include "ops/cuda/candidates.h"
+#include "ops/product/matrices.kernel.h"
 #include "ops/product/opencl.h"
 #include "ops/product/params.h"
 #include "ops/product/widen.h"
-#include "ops/window.kernel.h"
 
 static const tl_op product;
 
@@ -46,13 +46,31 @@ static double arithmetic(const tl_node *node) {
            (double)(tl_tap_count(p->geometry) * p->channels);
 }
 
+static double element(const tl_node *node, void *const *inputs, int64_t i) {
+    const tl_product_params p = *(const tl_product_params *)node->params;
+    int64_t row = i / tl_product_n(p), n = i % tl_product_n(p);
+    bool of_weights = p.form == TL_PRODUCT_WEIGHTS;
+    int64_t group = of_weights ? row / p.filters : row % p.groups, m = of_weights ? row % p.filters : row / p.groups;
+    double sum = 0;
+    for (int64_t k = 0; k < tl_product_k(p); k++) {
+        int64_t a = tl_product_a(p, group, m, k), b = tl_product_b(p, group, n, k);
+        if (a >= 0 && b >= 0)
+            sum +=
+                tl_element_get(inputs[0], (talus_dtype)p.type, a) * tl_element_get(inputs[1], (talus_dtype)p.type, b);
+    }
+    return sum;
+}
+
 static const tl_candidate *const candidates[] = {&tl_product_cpu, &tl_product_hopper, &tl_product_cuda,
                                                  &tl_product_opencl, NULL};
 
 TL_DECLARE_KERNEL(product);
 static const tl_op product = {TL_REFERENCE(product, "ops/product/product.kernel.c", tl_product_params),
-                              .gradient = gradient, .candidates = candidates, .recast = tl_widen_product,
-                              .arithmetic = arithmetic};
+                              .gradient = gradient,
+                              .candidates = candidates,
+                              .recast = tl_widen_product,
+                              .arithmetic = arithmetic,
+                              .element = element};
 
 static tl_value *refuse_weights(tl_graph *graph, const tl_value *x, const tl_value *weights) {
     return tl_graph_fail(graph, TALUS_BAD_INPUT, "weights of shape %s do not fit an input of shape %s",
