@@ -21,6 +21,7 @@ typedef enum tl_slot_role {
     TL_SLOT_COUNTS,
     /* Evaluation, if the classifier is in the phase: [batch, positions] i32, at TL_PREDICTED and TL_ACTUAL. */
     TL_SLOT_CLASSES,
+    TL_SLOT_CARRY, /* prediction with `carries_state`, by layer: an LSTM's output and cell, at first zeros */
     TL_SLOT_OUTPUT /* prediction, by tap: [batch, rows if it has several, channels, spatial...], f32 or f64 */
 } tl_slot_role;
 
@@ -53,6 +54,7 @@ typedef struct tl_feed {
     /* The columns' slots hold one batch, which the host uploads before each run. Otherwise they hold all
      * `items`, and the batch is taken at the cursor: shuffled in a training step if `training.shuffle` says so. */
     bool staged;
+    bool carries_state; /* sequences have one step, and each run continues the one before */
     tl_feed_column columns[TL_MAX_COLUMNS];
 } tl_feed;
 

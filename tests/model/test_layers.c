@@ -1,6 +1,6 @@
 /* Every layer's values and gradients against PyTorch's, which make_layers.py stored and explains. */
 #include "core/dtype.h"
-#include "core/os/machine.h"
+#include "core/os/file.h"
 #include "model/parameters.h"
 #include "support/check.h"
 #include "support/devices.h"

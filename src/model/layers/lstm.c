@@ -20,11 +20,14 @@ static talus_status sort_streams(const tl_model *model, tl_layer *layer) {
     own->flags = layer->input_count > 1;
     own->fixed = layer->input_count > 2 ? 2 : 0;
     if (layer->rows > 1 || !own->sequences)
-        return tl_fail(TALUS_BAD_INPUT, "\"time_major\" takes one row of streams and features for each step, and gives every step; reshape its input, and leave out \"sequences\"");
+        return tl_fail(TALUS_BAD_INPUT, "\"time_major\" takes one row of streams and features for each step, and gives "
+                                        "every step; reshape its input, and leave out \"sequences\"");
     for (int i = 1; i < layer->input_count; i++) {
         const tl_shape *shape = &tl_input_of(model, layer, i)->shape;
         if (i == own->flags ? tl_shape_count(shape) != streams : tl_shape_count(shape) % streams != 0)
-            return tl_fail(TALUS_BAD_INPUT, "its input \"%s\" is %s; give it %s for each of the %" PRId64 " streams", layer->input_names[i], tl_shape_label(shape).text, i == own->flags ? "one flag" : "as many values", streams);
+            return tl_fail(TALUS_BAD_INPUT, "its input \"%s\" is %s; give it %s for each of the %" PRId64 " streams",
+                           layer->input_names[i], tl_shape_label(shape).text,
+                           i == own->flags ? "one flag" : "as many values", streams);
     }
     layer->rows = streams;
     layer->shape = TL_SHAPE(tl_shape_count(&layer->shape) / streams, 1);
@@ -35,13 +38,17 @@ static talus_status sort_streams(const tl_model *model, tl_layer *layer) {
 static talus_status sort_inputs(const tl_model *model, tl_layer *layer) {
     recurrence *own = TL_OWN(recurrence, layer);
     if (layer->shape.rank != 2)
-        return tl_fail(TALUS_BAD_INPUT, "lstm needs an input of features and steps, such as 32x100, but its input is %s; reshape it, or put an embedding before it", tl_shape_label(&layer->shape).text);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "lstm needs an input of features and steps, such as 32x100, but its input is %s; reshape it, or "
+                       "put an embedding before it",
+                       tl_shape_label(&layer->shape).text);
     tl_shape flags = TL_SHAPE(1, layer->shape.dims[1]);
     own->flags = layer->input_count > 1 && tl_shape_equal(&tl_input_of(model, layer, 1)->shape, &flags);
     own->fixed = layer->input_count - 1 > own->flags ? layer->input_count - 1 : 0;
     if (own->fixed > 1 && !own->flags)
-        return tl_fail(TALUS_BAD_INPUT, "its continuation flags \"%s\" are %s; give it one for each step, as %s", layer->input_names[1],
-                       tl_shape_label(&tl_input_of(model, layer, 1)->shape).text, tl_shape_label(&flags).text);
+        return tl_fail(TALUS_BAD_INPUT, "its continuation flags \"%s\" are %s; give it one for each step, as %s",
+                       layer->input_names[1], tl_shape_label(&tl_input_of(model, layer, 1)->shape).text,
+                       tl_shape_label(&flags).text);
     return TALUS_OK;
 }
 
@@ -60,14 +67,16 @@ static talus_status infer_lstm(tl_model *model, tl_layer *layer) {
     TL_TRY(tl_find_width(model, layer, &units));
     int64_t features = layer->shape.dims[0], steps = layer->shape.dims[1];
     tl_parameter recurrent = gate_weight(&layer->weight, units, TL_SHAPE(units));
-    TL_TRY(tl_declare_parameter(model, layer, TL_WEIGHT, "weight_ih", gate_weight(&layer->weight, units, TL_SHAPE(features))));
+    TL_TRY(tl_declare_parameter(model, layer, TL_WEIGHT, "weight_ih",
+                                gate_weight(&layer->weight, units, TL_SHAPE(features))));
     TL_TRY(tl_declare_parameter(model, layer, RECURRENT_WEIGHT, "weight_hh", recurrent));
     TL_TRY(tl_declare_bias(model, layer, GATES * units, &recurrent));
     tl_shape fixed = tl_input_of(model, layer, own->fixed)->shape;
     if (own->time_major)
         fixed = TL_SHAPE(tl_shape_count(&fixed) / layer->rows);
     if (own->fixed)
-        TL_TRY(tl_declare_parameter(model, layer, STATIC_WEIGHT, "weight_static", gate_weight(&layer->weight, units, fixed)));
+        TL_TRY(tl_declare_parameter(model, layer, STATIC_WEIGHT, "weight_static",
+                                    gate_weight(&layer->weight, units, fixed)));
     layer->shape = own->sequences && !own->time_major ? TL_SHAPE(units, steps) : TL_SHAPE(units);
     tl_move_field(&layer->field, 0, (double)steps, own->sequences, own->sequences ? (double)(1 - steps) : 0);
     return TALUS_OK;
@@ -75,7 +84,30 @@ static talus_status infer_lstm(tl_model *model, tl_layer *layer) {
 
 static tl_value *multiply_by(tl_lowering *lowering, const tl_layer *layer, int role, tl_value *x) {
     talus_dtype dtype = lowering->feed->dtype;
-    return tl_dense(lowering->graph, tl_cast(lowering->graph, x, dtype), tl_layer_operand(lowering, layer, role), dtype);
+    return tl_dense(lowering->graph, tl_cast(lowering->graph, x, dtype), tl_layer_operand(lowering, layer, role),
+                    dtype);
+}
+
+static tl_value *part(tl_graph *graph, tl_value *x, int index, int64_t units) {
+    return tl_slice(graph, x, 1, (tl_span){index * units, units, 1});
+}
+
+/* One step from the state that the last run left. */
+static tl_value *carry_on(tl_lowering *lowering, const tl_layer *layer, tl_value *gates) {
+    tl_graph *graph = lowering->graph;
+    int64_t rows = gates->shape.dims[0], units = layer->shape.dims[0];
+    tl_value *state = tl_lower_slot(lowering, TL_SLOT_CARRY, (int)(layer - lowering->model->layers), graph->real,
+                                    TL_SHAPE(rows, 2 * units));
+    gates = tl_cast(graph, tl_reshape(graph, gates, TL_SHAPE(rows, GATES * units)), graph->real);
+    gates = tl_add(graph, gates, multiply_by(lowering, layer, RECURRENT_WEIGHT, part(graph, state, 0, units)));
+    tl_value *open = tl_unary(graph, TL_SIGMOID, gates);
+    tl_value *added =
+        tl_multiply(graph, part(graph, open, 0, units), tl_unary(graph, TL_TANH, part(graph, gates, 2, units)));
+    tl_value *cell =
+        tl_add(graph, added, tl_multiply(graph, part(graph, open, 1, units), part(graph, state, 1, units)));
+    tl_value *output = tl_multiply(graph, part(graph, open, 3, units), tl_unary(graph, TL_TANH, cell));
+    tl_assign(graph, state, tl_concat(graph, (tl_value *[]){output, cell}, 2, 1));
+    return tl_reshape(graph, output, TL_SHAPE(rows, 1, units));
 }
 
 static tl_value *lower_sequences(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
@@ -86,9 +118,13 @@ static tl_value *lower_sequences(tl_lowering *lowering, const tl_layer *layer, t
     tl_value *gates = tl_add_bias(lowering, layer, multiply_by(lowering, layer, TL_WEIGHT, x));
     gates = tl_reshape(graph, gates, TL_SHAPE(rows, steps, GATES * units));
     if (own->fixed)
-        gates = tl_add(graph, gates, tl_reshape(graph, multiply_by(lowering, layer, STATIC_WEIGHT, inputs[own->fixed]), TL_SHAPE(rows, 1, GATES * units)));
+        gates = tl_add(graph, gates,
+                       tl_reshape(graph, multiply_by(lowering, layer, STATIC_WEIGHT, inputs[own->fixed]),
+                                  TL_SHAPE(rows, 1, GATES * units)));
     tl_value *flags = own->flags ? tl_reshape(graph, tl_stop_gradient(graph, inputs[1]), TL_SHAPE(rows, steps)) : NULL;
-    tl_value *states = tl_lstm(graph, gates, tl_layer_operand(lowering, layer, RECURRENT_WEIGHT), flags);
+    tl_value *states = gates && lowering->feed->carries_state
+                           ? carry_on(lowering, layer, gates)
+                           : tl_lstm(graph, gates, tl_layer_operand(lowering, layer, RECURRENT_WEIGHT), flags);
     if (own->sequences)
         return states;
     return tl_reshape(graph, tl_slice(graph, states, 1, (tl_span){steps - 1, 1, 1}), TL_SHAPE(rows, units));
@@ -126,4 +162,5 @@ static const tl_key lstm_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_lstm_layer = {"lstm", lstm_keys, {1, 3}, .set_defaults = set_lstm, .infer = infer_lstm, .lower = lower_lstm};
+const tl_layer_type tl_lstm_layer = {
+    "lstm", lstm_keys, {1, 3}, .set_defaults = set_lstm, .infer = infer_lstm, .lower = lower_lstm};
