@@ -10,6 +10,7 @@ typedef struct tl_read_options {
     const char *const *overrides; /* each KEY.PATH=VALUE, applied in order to the JSON before it is read */
     int override_count;
     const tl_notices *notices;
+    const tl_shape *input_shape; /* NULL, or the first input's: for ONNX, which is resolved as it is read */
 } tl_read_options;
 
 /* `path` is a file or, if there is no such file, the name of a bundled model. `options` may be NULL. A model from

@@ -3,6 +3,7 @@
 
 #include "core/embedded.h"
 #include "formats/nnet/nnet.h"
+#include "formats/onnx/onnx.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -48,7 +49,7 @@ talus_status tl_model_parse(const char *source, const char *text, size_t length,
         return tl_fail(TALUS_BAD_INPUT, "%s: the file is empty; it should hold a model", source);
     if (!tl_json_recognised(text, length))
         return tl_fail(TALUS_BAD_INPUT,
-                       "%s: line 1, column 1: this is not a model; give a .talus file, or talus or Marvin JSON, which "
+                       "%s: line 1, column 1: this is not a model; give a .talus or ONNX file, or talus or Marvin JSON, which "
                        "starts with {",
                        source);
     json_t *root = NULL;
@@ -89,6 +90,14 @@ static bool is_nnet(const tl_text *bytes) {
     return tl_nnet_recognised((tl_bytes){bytes->data, bytes->length});
 }
 
+static bool is_onnx(const tl_text *bytes) {
+    return !is_safetensors(bytes) && tl_onnx_recognised((tl_bytes){bytes->data, bytes->length});
+}
+
+static bool holds_weights(const tl_text *bytes) {
+    return is_safetensors(bytes) || is_nnet(bytes) || (is_onnx(bytes) && bytes->length <= TL_MAX_ONNX_BYTES);
+}
+
 /* Reads `enough` bytes or a little more, but all of a file with weights if `whole`. It may be a pipe. */
 static talus_status read_bytes(const char *path, size_t enough, bool whole, tl_text *bytes) {
     tl_file file;
@@ -97,7 +106,7 @@ static talus_status read_bytes(const char *path, size_t enough, bool whole, tl_t
     size_t got = sizeof chunk;
     talus_status status = TALUS_OK;
     while (status == TALUS_OK && got == sizeof chunk &&
-           (bytes->length < enough || (whole && (is_safetensors(bytes) || is_nnet(bytes))))) {
+           (bytes->length < enough || (whole && holds_weights(bytes)))) {
         status = tl_file_next(&file, chunk, sizeof chunk, &got);
         if (status == TALUS_OK)
             tl_text_append(bytes, chunk, got);
@@ -125,6 +134,8 @@ talus_status tl_model_read(const char *path, const tl_read_options *options, tl_
             status = tl_read_talus_file(path, &file, options ? options : &no_options, model);
     } else if (status == TALUS_OK && is_nnet(&bytes)) {
         status = tl_read_nnet(path, (tl_bytes){bytes.data, bytes.length}, options ? options : &no_options, model);
+    } else if (status == TALUS_OK && is_onnx(&bytes)) {
+        status = tl_read_onnx(path, (tl_bytes){bytes.data, bytes.length}, options, model);
     } else if (status == TALUS_OK) {
         status = tl_model_parse(path, bytes.data, bytes.length, options, model);
     }
@@ -153,7 +164,7 @@ tl_model_file tl_model_file_kind(const char *path) {
             kind = tl_safetensors_read(path, &file) == TALUS_OK && tl_is_talus_file(&file) ? TL_MODEL_FILE
                                                                                            : TL_WEIGHTS_FILE;
             tl_safetensors_release(&file);
-        } else if (tl_json_recognised(start.data, start.length) || is_nnet(&start)) {
+        } else if (tl_json_recognised(start.data, start.length) || is_nnet(&start) || is_onnx(&start)) {
             kind = TL_MODEL_FILE;
         }
     }

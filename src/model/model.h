@@ -36,6 +36,13 @@ typedef struct tl_alias {
     tl_reference meaning;
 } tl_alias;
 
+/* What a model that already has weights still leaves to its data: see train/adapt.h. */
+typedef struct tl_model_origin {
+    bool is_imported;       /* it has no loss until it is trained */
+    bool takes_any_classes; /* their number is only that of the weights */
+    unsigned open_axes;     /* bit i: the extent of the first input's axis i is a guess */
+} tl_model_origin;
+
 struct tl_model {
     tl_arena arena;
     const char *source; /* the file or bundled name */
@@ -61,6 +68,8 @@ struct tl_model {
     int64_t classes, default_classes;
     const char **class_names; /* `classes` of them, or NULL */
     tl_training training;
+
+    tl_model_origin origin;
 
     bool resolved;
     int parameter_count;

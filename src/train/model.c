@@ -62,7 +62,10 @@ static talus_status apply_options(const talus_model *model, tl_model *network) {
 
 /* Replaces the network by that in `json`, or in the file `source` if `json` is NULL. */
 static talus_status read_network(talus_model *model, const char *source, const char *json) {
-    tl_read_options reading = {model->options.settings, (int)model->options.setting_count, &model->notices};
+    tl_shape shape;
+    TL_TRY(tl_shape_from_list("the input shape", model->options.input_shape, model->options.input_rank, &shape));
+    tl_read_options reading = {model->options.settings, (int)model->options.setting_count, &model->notices,
+                               shape.rank > 0 ? &shape : NULL};
     tl_model *network = NULL;
     TL_TRY(json ? tl_model_parse(source, json, strlen(json), &reading, &network)
                 : tl_model_read(source, &reading, &network));

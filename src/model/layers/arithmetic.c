@@ -16,8 +16,10 @@ static talus_status infer_combined(tl_model *model, tl_layer *layer) {
         for (int axis = 0; axis < other->shape.rank; axis++) {
             int64_t extent = other->shape.dims[axis];
             if (extent != joint.dims[axis] && extent != 1 && joint.dims[axis] != 1)
-                return tl_fail(TALUS_BAD_INPUT, "its input \"%s\" is %s, but \"%s\" is %s; give them one shape, by padding or filters",
-                               layer->input_names[0], tl_shape_label(&layer->shape).text, other->name, tl_shape_label(&other->shape).text);
+                return tl_fail(TALUS_BAD_INPUT,
+                               "its input \"%s\" is %s, but \"%s\" is %s; give them one shape, by padding or filters",
+                               layer->input_names[0], tl_shape_label(&layer->shape).text, other->name,
+                               tl_shape_label(&other->shape).text);
             joint.dims[axis] = tl_max(extent, joint.dims[axis]);
         }
         layer->shape = joint;
@@ -40,9 +42,11 @@ typedef struct combination {
 static talus_status infer_add(tl_model *model, tl_layer *layer) {
     int64_t count = TL_OWN(combination, layer)->coefficients.count;
     if (count > 0 && count != layer->input_count)
-        return tl_fail(TALUS_BAD_INPUT, "it has %" PRId64 " coefficients and %d inputs; give one for each", count, layer->input_count);
+        return tl_fail(TALUS_BAD_INPUT, "it has %" PRId64 " coefficients and %d inputs; give one for each", count,
+                       layer->input_count);
     if (count == 0 && layer->input_count == 1)
-        return tl_fail(TALUS_BAD_INPUT, "add takes 2 to %d inputs, not 1; list the layers that it joins as its inputs", TL_MAX_LAYER_INPUTS);
+        return tl_fail(TALUS_BAD_INPUT, "add takes 2 to %d inputs, not 1; list the layers that it joins as its inputs",
+                       TL_MAX_LAYER_INPUTS);
     return infer_combined(model, layer);
 }
 
@@ -74,17 +78,30 @@ static const tl_key add_keys[] = {
     {0},
 };
 
-#define DEFINE(name, function, keys, fewest, rule) \
-    static void set_##name(tl_layer *layer) { TL_OWN(combination, layer)->code = function; } \
-    const tl_layer_type tl_##name##_layer = {#name, keys, {fewest, TL_MAX_LAYER_INPUTS}, .set_defaults = set_##name, .infer = (rule), .lower = lower_combined}
+#define DEFINE(name, function, keys, fewest, rule)                                                                     \
+    static void set_##name(tl_layer *layer) {                                                                          \
+        TL_OWN(combination, layer)->code = function;                                                                   \
+    }                                                                                                                  \
+    const tl_layer_type tl_##name##_layer = {#name,                                                                    \
+                                             keys,                                                                     \
+                                             {fewest, TL_MAX_LAYER_INPUTS},                                            \
+                                             .set_defaults = set_##name,                                               \
+                                             .infer = (rule),                                                          \
+                                             .lower = lower_combined}
 DEFINE(add, TL_ADD, add_keys, 1, infer_add);
 DEFINE(subtract, TL_SUBTRACT, add_keys + 1, 2, infer_combined);
 DEFINE(multiply, TL_MULTIPLY, add_keys + 1, 2, infer_combined);
 DEFINE(divide, TL_DIVIDE, add_keys + 1, 2, infer_combined);
 DEFINE(minimum, TL_MINIMUM, add_keys + 1, 2, infer_combined);
 DEFINE(maximum, TL_MAXIMUM, add_keys + 1, 2, infer_combined);
+DEFINE(raise, TL_POWER, add_keys + 1, 2, infer_combined);
 
-const tl_layer_type tl_equal_layer = {"equal", tl_no_keys, {2, TL_MAX_LAYER_INPUTS}, .exact_inputs = UINT64_MAX, .infer = infer_combined, .lower = lower_equal};
+const tl_layer_type tl_equal_layer = {"equal",
+                                      tl_no_keys,
+                                      {2, TL_MAX_LAYER_INPUTS},
+                                      .exact_inputs = UINT64_MAX,
+                                      .infer = infer_combined,
+                                      .lower = lower_equal};
 
 typedef struct power {
     double shift, scale, exponent;
@@ -114,7 +131,8 @@ static const tl_key power_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_power_layer = {"power", power_keys, {1, 1}, .order = TL_KEEPS_ORDER, .set_defaults = set_power, .lower = lower_power};
+const tl_layer_type tl_power_layer = {
+    "power", power_keys, {1, 1}, .order = TL_KEEPS_ORDER, .set_defaults = set_power, .lower = lower_power};
 
 typedef struct bounds {
     double low, high;
@@ -143,4 +161,10 @@ static const tl_key clip_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_clip_layer = {"clip", clip_keys, {1, 1}, .order = TL_KEEPS_ORDER, .set_defaults = set_clip, .infer = infer_clip, .lower = lower_clip};
+const tl_layer_type tl_clip_layer = {"clip",
+                                     clip_keys,
+                                     {1, 1},
+                                     .order = TL_KEEPS_ORDER,
+                                     .set_defaults = set_clip,
+                                     .infer = infer_clip,
+                                     .lower = lower_clip};
