@@ -16,7 +16,7 @@
     X(relu) X(leaky_relu) X(elu) X(gelu) X(silu) X(sigmoid) X(hard_sigmoid) X(hard_swish) X(relu6) X(tanh) \
     X(lecun_tanh) X(softplus) X(abs) X(exp) X(log) X(sqrt) X(softmax) X(log_softmax) \
     X(add) X(subtract) X(multiply) X(divide) X(minimum) X(maximum) X(equal) X(power) X(clip) \
-    X(raise) X(erf) X(sin) X(cos) X(matmul) \
+    X(raise) X(erf) X(sin) X(cos) X(floor) X(matmul) \
     X(reduce) X(argmax) X(one_hot) \
     X(identity) X(roll) X(flatten) X(reshape) X(transpose) X(concat) X(slice) X(crop) X(pad) X(roi_crop) X(roi_pool) \
     X(dropout) X(random) X(constant)

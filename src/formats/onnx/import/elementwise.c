@@ -89,22 +89,45 @@ static tl_onnx_value combine(tl_onnx_import *in, const char *type, tl_onnx_value
         return tl_onnx_power(in, x, is_first ? -1 : 1, is_first ? number : -number, 1);
     if ((is_first || is_second) && strcmp(type, "multiply") == 0)
         return tl_onnx_power(in, x, number, 0, 1);
-    if (is_second && fabs(number) >= FLT_MIN && strcmp(type, "divide") == 0)
+    if (is_second && tl_dtype_is_float(x.dtype) && fabs(number) >= FLT_MIN && strcmp(type, "divide") == 0)
         return tl_onnx_power(in, x, 1 / number, 0, 1);
     return tl_onnx_combined(in, type, a, b);
 }
 
+static tl_onnx_value ceiling(tl_onnx_import *in, tl_onnx_value x) {
+    return tl_onnx_power(in, tl_onnx_function(in, tl_onnx_power(in, x, -1, 0, 1), "floor"), -1, 0, 1);
+}
+
+static tl_onnx_value import_ceil(tl_onnx_import *in, const char *detail) {
+    (void)detail;
+    return ceiling(in, tl_onnx_input(in, 0));
+}
+
+/* Layers hold integers as floats, so these two do what an integer type would. */
+static tl_onnx_value truncated(tl_onnx_import *in, tl_onnx_value x) {
+    tl_onnx_value above = tl_onnx_function(in, tl_onnx_clipped(in, x, 0, FLT_MAX), "floor");
+    return tl_onnx_combined(in, "add", above, ceiling(in, tl_onnx_clipped(in, x, -FLT_MAX, 0)));
+}
+
+static tl_onnx_value wrapped(tl_onnx_import *in, tl_onnx_value x) {
+    if (tl_dtype_is_float(x.dtype) || tl_dtype_size(x.dtype) >= 4)
+        return x;
+    double range = 1 << 8 * tl_dtype_size(x.dtype), shift = x.dtype == TALUS_I8 || x.dtype == TALUS_I16 ? 0.5 : 0;
+    tl_onnx_value turns = tl_onnx_function(in, tl_onnx_power(in, x, 1 / range, shift, 1), "floor");
+    return tl_onnx_combined(in, "add", x, tl_onnx_power(in, turns, -range, 0, 1));
+}
+
 static tl_onnx_value import_arithmetic(tl_onnx_import *in, const char *type) {
     tl_onnx_value x = tl_onnx_input(in, 0);
-    bool rounds = tl_onnx_is(in, "Div"),
-         wraps = tl_onnx_is(in, "Add") || tl_onnx_is(in, "Sub") || tl_onnx_is(in, "Mul");
-    if (!tl_dtype_is_float(x.dtype) && (rounds || (wraps && tl_dtype_size(x.dtype) < 4)))
-        return tl_onnx_lacks(in, "arithmetic that rounds or wraps integers");
     int count = (int)in->node->n_inputs;
     for (int i = 1; i < count; i++) {
         tl_onnx_value other = tl_onnx_input(in, i);
         x = combine(in, type, x, lined_up(other, tl_onnx_integer(in, "axis", -1), x.shape.rank));
     }
+    if (!tl_dtype_is_float(x.dtype) && tl_onnx_is(in, "Div"))
+        return truncated(in, x);
+    if (tl_onnx_is(in, "Add") || tl_onnx_is(in, "Sub") || tl_onnx_is(in, "Mul"))
+        return wrapped(in, x);
     x.dtype = !x.elements && tl_onnx_is(in, "Equal") ? TALUS_I8 : x.dtype;
     return tl_onnx_is(in, "Mean") ? tl_onnx_power(in, x, 1.0 / count, 0, 1) : x;
 }
@@ -112,7 +135,7 @@ static tl_onnx_value import_arithmetic(tl_onnx_import *in, const char *type) {
 static tl_onnx_value import_pow(tl_onnx_import *in, const char *type) {
     tl_onnx_value x = tl_onnx_input(in, 0), exponent = tl_onnx_input(in, 1);
     if (!tl_dtype_is_float(x.dtype))
-        return tl_onnx_lacks(in, "arithmetic that rounds or wraps integers");
+        return tl_onnx_lacks(in, "powers of integers");
     if (is_plain_number(&exponent, &x))
         return tl_onnx_power(in, tl_onnx_raised(x, exponent.shape.rank), 1, 0, tl_onnx_element(&exponent, 0));
     exponent.stored_name = NULL;
@@ -136,7 +159,7 @@ static tl_onnx_value cast_constant(tl_onnx_import *in, tl_onnx_value x, talus_dt
     return elements ? x : made;
 }
 
-/* Data is computed in the run's own type, so only a cast that changes no value is taken. */
+/* Data is computed in the run's own type, so a cast to a float changes nothing. */
 static tl_onnx_value import_cast(tl_onnx_import *in, const char *detail) {
     (void)detail;
     tl_onnx_value x = tl_onnx_input(in, 0);
@@ -148,16 +171,18 @@ static tl_onnx_value import_cast(tl_onnx_import *in, const char *detail) {
         return x;
     if (x.elements)
         return cast_constant(in, x, dtype, code == TL_ONNX_BOOL);
-    bool narrows = tl_dtype_size(dtype) < (size_t)tl_min(4, (int64_t)tl_dtype_size(x.dtype));
-    if (!tl_dtype_is_float(dtype) && (tl_dtype_is_float(x.dtype) || narrows))
-        return tl_onnx_lacks(in, "rounding to integers as the model runs");
+    if (code == TL_ONNX_BOOL)
+        return tl_onnx_lacks(in, "booleans that the model computes as it runs");
+    bool truncates = tl_dtype_is_float(x.dtype) && !tl_dtype_is_float(dtype);
     x.dtype = dtype;
-    return x;
+    return wrapped(in, truncates ? truncated(in, x) : x);
 }
 
 static tl_onnx_value import_dropout(tl_onnx_import *in, const char *type) {
     double rate = tl_onnx_scalar(in, "ratio", 1, 0.5);
     bool always = tl_onnx_scalar(in, NULL, 2, 0) != 0;
+    if (!always || rate == 0) /* the mask keeps everything */
+        tl_onnx_set_output(in, 1, tl_onnx_power(in, tl_onnx_input(in, 0), 1, 0, 0));
     return tl_onnx_apply(in, tl_onnx_input(in, 0),
                          json_pack("{s:s, s:f, s:b}", "type", type, "rate", rate, "always", always));
 }
@@ -177,6 +202,7 @@ const tl_onnx_operation tl_onnx_elementwise[] = {
     {"Add", import_arithmetic, "add"},
     {"Cast", import_cast, NULL},
     {"CastLike", import_cast, NULL},
+    {"Ceil", import_ceil, NULL},
     {"Celu", import_elu, "elu"},
     {"Clip", import_clip, NULL},
     {"Cos", import_function, "cos"},
@@ -186,6 +212,7 @@ const tl_onnx_operation tl_onnx_elementwise[] = {
     {"Equal", import_arithmetic, "equal"},
     {"Erf", import_function, "erf"},
     {"Exp", import_function, "exp"},
+    {"Floor", import_function, "floor"},
     {"Gelu", import_gelu, "gelu"},
     {"HardSigmoid", import_hard_sigmoid, "hard_sigmoid"},
     {"HardSwish", import_function, "hard_swish"},

@@ -87,13 +87,18 @@ static void name_classes(const reader *self, const tl_shape *output, json_t *roo
     json_decref(names);
 }
 
-static talus_status find_outputs(tl_onnx_import *in, int *layers) {
+static bool has_items_first(const tl_onnx_value *x) {
+    return x->batch_axis == 0 && x->shape.dims[0] == 1;
+}
+
+static talus_status find_outputs(tl_onnx_import *in, tl_onnx_reading reading, int *layers) {
     const TlPb__Graph *graph = in->file->model->graph;
     for (size_t i = 0; i < graph->n_outputs; i++) {
         const char *name = tl_onnx_text(graph->outputs[i]->name);
         const tl_onnx_value *found = tl_onnx_find(in, name);
         tl_onnx_value x = found ? *found : tl_onnx_invalid(in, "no node gives it");
-        if (in->batch > 1 && in->batch != TL_ONNX_BATCH && x.batch_axis == TL_ONNX_NO_AXIS)
+        bool is_guess = reading.axis != TL_ONNX_NO_AXIS && reading.batch != TL_ONNX_BATCH;
+        if (is_guess && (reading.axis == 0 ? !has_items_first(&x) : x.batch_axis == TL_ONNX_NO_AXIS))
             tl_onnx_mixes_items(in);
         layers[i] = tl_onnx_view(in, x, tl_onnx_item_shape(&x));
         if (in->status == TALUS_OK && !in->layers[layers[i]].keys)
@@ -115,20 +120,22 @@ static talus_status translate(const reader *self, tl_onnx_import *in, tl_onnx_re
     TL_TRY(define_initialisers(self, in));
     TL_TRY(define_inputs(self, in, reading, root));
     TL_TRY(tl_onnx_walk(in, self->uses));
-    TL_TRY(find_outputs(in, outputs));
+    TL_TRY(find_outputs(in, reading, outputs));
     name_classes(self, &in->layers[outputs[0]].shape, root);
     return TALUS_OK;
 }
 
 static void announce(const reader *self, const tl_onnx_import *in, tl_onnx_reading reading) {
+    const tl_notices *notices = self->options->notices;
+    const char *path = self->file.path;
     const tl_onnx_value *first = tl_onnx_find(in, tl_onnx_text(self->inputs[0]->name));
+    const tl_onnx_value *result = tl_onnx_find(in, tl_onnx_text(self->file.model->graph->outputs[0]->name));
     if (reading.axis > 0)
-        tl_notify(self->options->notices,
-                  "%s: axis %d of its input is the batch; talus takes and gives arrays with the items first",
-                  self->file.path, reading.axis);
+        tl_notify(notices, "%s: axis %d of its input is the batch; talus takes and gives arrays with the items first", path, reading.axis);
+    else if (reading.axis == 0 && !has_items_first(result))
+        tl_notify(notices, "%s: the first axis of its output is not the batch; talus gives the items first", path);
     else if (reading.axis == TL_ONNX_NO_AXIS && tl_onnx_dropped_axis(first) == TL_ONNX_NO_AXIS)
-        tl_notify(self->options->notices, "%s: its input has no batch axis, so each item is a whole %s",
-                  self->file.path, tl_shape_label(&first->shape).text);
+        tl_notify(notices, "%s: its input has no batch axis, so each item is a whole %s", path, tl_shape_label(&first->shape).text);
 }
 
 static talus_status read_as(reader *self, tl_onnx_reading reading, tl_model **model) {
