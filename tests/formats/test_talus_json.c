@@ -44,8 +44,7 @@ static void writing_loses_nothing(UNUSED void **state) {
 static void mistakes_are_named_with_the_nearest_word(UNUSED void **state) {
     assert_refused(LAYER("'type': 'conv', 'filters': 2, 'widow': 3"),
                    "layer \"conv1\": unknown key \"widow\"; did you mean \"window\"?");
-    assert_refused(LAYER("'type': 'conv', 'neighbourhood': 3"),
-                   "the keys here are type, name, inputs, phase, filters");
+    assert_refused(LAYER("'type': 'conv', 'neighbourhood': 3"), "the keys here are type, name, inputs, phase, filters");
     assert_refused(LAYER("'type': 'maxpool'"), "unknown type \"maxpool\"; did you mean \"max_pool\"?");
     assert_refused(LAYER("'type': 'dense'"), "\"units\" is missing");
     assert_refused(LAYER("'units': 3"), "layer 1 of \"layers\": it has no \"type\"");
@@ -89,6 +88,47 @@ static void blocks_are_written_out(UNUSED void **state) {
         "more than 4096 layers");
 }
 
+static void blocks_take_arguments_and_share(UNUSED void **state) {
+    tl_model *model = resolved_model(
+        "{'inputs': [{'name': 'a', 'shape': [2, 4]}, {'name': 'b', 'preprocessing': {'scale': 2}}], 'blocks': {"
+        "'unit': {'with': {'k': 1, 'n': 1}, 'layers': [{'type': 'conv', 'filters': '$width', 'window': ['$k']}, "
+        "{'type': '$join',"
+        "'inputs': ['conv1', 'input2']}, {'block': 'end', 'repeat': '$n'}]}, 'end': [{'type': 'relu'}],"
+        "'stage': [{'block': 'unit', 'inputs': ['input', 'input2'], 'repeat': 2, 'with': {'width': '$w', 'join': "
+        "'add'}}]},"
+        "'layers': [{'block': 'stage', 'inputs': ['a', 'b'], 'with': {'w': 2}},"
+        "{'block': 'stage', 'inputs': ['b', 'a'], 'with': {'w': 2}, 'shares': 'stage1', 'phase': 'train'},"
+        "{'block': 'unit', 'inputs': ['stage2', 'a'], 'with': {'width': 5, 'join': 'concat', 'n': 0}}],"
+        "'aliases': {'features': 'stage1'}, 'outputs': ['unit1', 'features'], 'loss': {'type': 'mse', 'input': "
+        "'stage2', 'target': 'stage1'}}");
+    assert_int_equal(model->parameter_count, 6);
+    assert_string_equal(layer_named(model, "stage2.unit1.1.conv1")->shares, "stage1.unit1.1.conv1");
+    assert_string_equal(layer_named(model, "stage2.unit1.1.add1")->input_names[1], "a");
+    assert_int_equal(layer_named(model, "stage2.unit1.0.end1.0.relu1")->phase, TL_IN_TRAINING);
+    assert_int_equal(model->layers[model->outputs[0].layer].shape.dims[0], 7);
+    assert_string_equal(model->layers[model->outputs[1].layer].name, "stage1.unit1.1.end1.0.relu1");
+    json_t *written = NULL;
+    tl_model *again = NULL;
+    assert_ok(tl_model_to_json(model, &written));
+    assert_ok(tl_model_from_json("again", written, NULL, &again));
+    assert_same_json(model, again);
+    assert_int_equal(again->measures[0].target.layer, model->outputs[1].layer);
+    assert_true(again->columns[1].preprocessing.stated && !again->columns[0].preprocessing.stated);
+    json_decref(written);
+    tl_model_destroy(again);
+    tl_model_destroy(model);
+#define WIDE "'a': [{'type': 'dense', 'units': '$width'}]"
+    assert_refused(BLOCKS(WIDE, "{'block': 'a', 'with': {'widht': 1}}"), "layer \"a1\"", "did you mean \"widht\"?");
+    assert_refused(BLOCKS(WIDE, "{'block': 'a', 'with': {'width': 1, 'depth': 1}}"), "no argument \"depth\"");
+    assert_refused(BLOCKS(WIDE, "{'block': 'a', 'with': {'width': 1}, 'shares': 'b'}"), "a1.dense1", "b.dense1");
+    assert_refused(
+        BLOCKS("'a': [{'block': 'b', 'repeat': 0}], 'b': [{'type': 'relu'}], 'c': [{'block': 'a', 'repeat': 4000}]",
+               "{'block': 'c', 'repeat': 4000}"),
+        "which is the limit");
+    assert_refused(MODEL("'inputs': [{'name': 'a'}]"), "move it into that list");
+    assert_refused("{'inputs': [{'name': 'a'}, {'name': 'a'}], 'layers': [{'type': 'relu'}]}", "named \"a\"");
+}
+
 static tl_model *overridden(const char *override) {
     static tl_model *model;
     tl_model_destroy(model);
@@ -106,6 +146,8 @@ static void overrides_reach_any_key(UNUSED void **state) {
     assert_int_equal(overridden("layers.dropout1=null")->layer_count, 5);
     assert_int_equal(overridden("input.0=6")->columns[0].shape.dims[0], 6);
     assert_near(overridden("layers.dense1.bias.lr_multiplier=0.5")->layers[4].bias.lr_multiplier, 0.5, 0);
+    assert_near(overridden("loss.smoothing=0.1")->measures[0].smoothing, 0.1, 0);
+    assert_int_equal(overridden("metrics=[\"top_k\"]")->measure_count, 3);
     overridden(NULL);
     tl_model *model = NULL;
     assert_fails(try_parse(full, "train.lr", &model), TALUS_BAD_INPUT, "net.json: --set train.lr: it has no value");
@@ -196,10 +238,11 @@ static void damaged_text_is_read_or_refused(UNUSED void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(writing_loses_nothing),           cmocka_unit_test(mistakes_are_named_with_the_nearest_word),
-        cmocka_unit_test(blocks_are_written_out),          cmocka_unit_test(overrides_reach_any_key),
-        cmocka_unit_test(files_read_as_people_save_them),  cmocka_unit_test(broken_text_is_placed),
-        cmocka_unit_test(damaged_text_is_read_or_refused), cmocka_unit_test(numbers_ignore_the_locale),
+        cmocka_unit_test(writing_loses_nothing),     cmocka_unit_test(mistakes_are_named_with_the_nearest_word),
+        cmocka_unit_test(blocks_are_written_out),    cmocka_unit_test(blocks_take_arguments_and_share),
+        cmocka_unit_test(overrides_reach_any_key),   cmocka_unit_test(files_read_as_people_save_them),
+        cmocka_unit_test(broken_text_is_placed),     cmocka_unit_test(damaged_text_is_read_or_refused),
+        cmocka_unit_test(numbers_ignore_the_locale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

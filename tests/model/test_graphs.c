@@ -6,6 +6,7 @@
 #include "support/scratch.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { BATCH = 2, MOST = 2048 };
 
@@ -114,7 +115,7 @@ static void evaluation_agrees_with_the_probabilities(UNUSED void **state) {
                                   "{'type': 'dropout'}], 'loss': 'cross_entropy'}");
     tl_feed feed = {TALUS_F64, BATCH, 6, .columns = {{TALUS_F64}, {TALUS_U8}}};
     model->progress.cursor = 3;
-    double probabilities[BATCH][3], losses[BATCH], classes[BATCH];
+    double probabilities[BATCH][3], losses[2 * BATCH], classes[2 * BATCH];
     tl_lowered lowered;
     predict(model, &feed, NULL, data, probabilities[0]);
     assert_ok(tl_lower_evaluation(model, &feed, false, &lowered));
@@ -123,6 +124,8 @@ static void evaluation_agrees_with_the_probabilities(UNUSED void **state) {
     run_lowered(model, lowered, cpu, data, 1, TL_SLOT_CLASSES, classes);
     for (int i = 0; i < BATCH; i++) {
         assert_near(losses[i], -log(probabilities[i][labels[3 + i]]), 1e-12);
+        assert_near(classes[BATCH + i], labels[3 + i], 0);
+        assert_near(losses[BATCH + i], classes[i] == labels[3 + i], 0);
         for (int other = 0; other < 3; other++)
             assert_true(probabilities[i][(int)classes[i]] >= probabilities[i][other]);
     }
@@ -202,6 +205,81 @@ static void a_new_solver_starts_its_own_count(UNUSED void **state) {
     tl_model_destroy(model);
 }
 
+static uint32_t columns_of(tl_lowered lowered) {
+    uint32_t columns = 0;
+    for (int i = 0; i < lowered.slot_count; i++)
+        columns |= lowered.slots[i].role == TL_SLOT_COLUMN ? 1U << lowered.slots[i].index : 0;
+    tl_graph_destroy(lowered.graph);
+    free(lowered.slots);
+    return columns;
+}
+
+static void a_job_asks_for_the_columns_that_it_uses(UNUSED void **state) {
+    tl_model *model = ready_model(
+        "{'inputs': [{'name': 'a', 'shape': [3]}, {'name': 'b'}], 'blocks': {'tower': [{'type': 'dense', 'units': 2}]},"
+        "'layers': [{'block': 'tower', 'name': 'left'}, {'block': 'tower', 'name': 'right', 'inputs': 'b', 'shares': "
+        "'left'},"
+        "{'type': 'dense', 'name': 'side', 'units': 4, 'inputs': 'left', 'phase': 'train'}], 'output': 'right',"
+        "'loss': [{'type': 'contrastive', 'input': ['left', 'right'], 'target': 'same'},"
+        "{'type': 'cross_entropy', 'input': 'side', 'phase': 'train'}]}");
+    assert_int_equal(model->parameter_count, 4);
+    assert_true(model->column_count == 4 && !model->columns[2].has_classes && model->columns[3].classes == 4);
+    tl_lowered lowered;
+    assert_ok(tl_lower_training(model, &staged, 1, &lowered));
+    assert_int_equal(columns_of(lowered), 0xF);
+    assert_int_equal(tl_measure_columns(model, true, false), 0xF);
+    assert_ok(tl_lower_evaluation(model, &staged, false, &lowered));
+    assert_int_equal(columns_of(lowered), 0x7);
+    assert_int_equal(tl_measure_columns(model, false, true), 0x7);
+    assert_ok(tl_lower_prediction(model, &staged, false, NULL, 0, &lowered));
+    assert_int_equal(columns_of(lowered), 0x2);
+    assert_int_equal(tl_layer_columns(model, model->outputs[0].layer, false), 0x2);
+    int side = tl_model_layer_named(model, "side");
+    assert_true(tl_layer_is_available(model, side, true) && !tl_layer_is_available(model, side, false));
+    tl_model_destroy(model);
+}
+
+static void taps_follow_the_phase_and_the_activation(UNUSED void **state) {
+    tl_model *model = ready_model("{'input': [2, 3], 'layers': [{'type': 'tanh'}, {'type': 'exp', 'phase': 'train'},"
+                                  "{'type': 'roll', 'by': 3}], 'loss': 'binary_cross_entropy'}");
+    const tl_tap taps[] = {
+        {1, TL_BEFORE_ACTIVATION}, {1, TL_AFTER_ACTIVATION}, {2, TL_AS_PREDICTED}, {3, TL_AS_PREDICTED}};
+    for (int training = 0; training < 2; training++) {
+        double results[4][BATCH * 6];
+        tl_lowered lowered;
+        assert_ok(tl_lower_prediction(model, &staged, training, taps, 4, &lowered));
+        run_lowered(model, lowered, cpu, data, 1, TL_SLOT_OUTPUT, (double *)results);
+        for (int i = 0; i < BATCH * 6; i++) {
+            double last = training ? exp(tanh(inputs[i])) : tanh(inputs[i]);
+            assert_near(results[0][i], inputs[i], 0);
+            assert_near(results[1][i], tanh(inputs[i]), 1e-14);
+            assert_near(results[2][i], last, 1e-14);
+            assert_near(results[3][(i + 6) % 12], 1 / (1 + exp(-last)), 1e-14);
+        }
+    }
+    tl_model_destroy(model);
+}
+
+static void a_layer_with_rows_has_a_target_for_each(UNUSED void **state) {
+    tl_model *model = ready_model(
+        "{'inputs': [{'name': 'image', 'shape': [2, 4]}, {'name': 'boxes', 'shape': [3, 2]}], 'layers': [{'type': "
+        "'roi_pool', 'inputs': ['image', 'boxes'], 'size': 3}], 'loss': {'type': 'l1', 'reduction': 'item_mean'}}");
+    assert_true(tl_shape_equal(&model->columns[2].shape, &TL_SHAPE(2, 2, 3)) && model->columns[1].is_exact);
+    double boxes[] = {0, 0, 0, 1, 2, 3, 1, 1, 0, 1, 2, 3}, pooled[BATCH * 12], sums[BATCH];
+    graph_data all = {.columns = {inputs, boxes, pooled}};
+    tl_feed feed = {TALUS_F64, BATCH, BATCH, true, .columns = {{TALUS_F64}, {TALUS_U8}, {TALUS_F64}}};
+    predict(model, &feed, NULL, all, pooled);
+    for (int i = 0; i < BATCH * 12; i++) /* item, box, channel, position */
+        assert_near(pooled[i], inputs[i / 12 * 8 + i / 3 % 2 * 4 + i / 6 % 2 + i % 3], 0);
+    pooled[19] += 5;
+    tl_lowered lowered;
+    assert_ok(tl_lower_evaluation(model, &feed, false, &lowered));
+    run_lowered(model, lowered, cpu, all, 1, TL_SLOT_SUMS, sums);
+    assert_near(sums[0], 0, 0);
+    assert_near(sums[1], 5, 1e-14);
+    tl_model_destroy(model);
+}
+
 static void assert_untrainable(const char *quoted, const char *reason) {
     tl_model *model = resolved_model(quoted);
     tl_lowered lowered;
@@ -217,8 +295,11 @@ static void what_cannot_train_is_refused(UNUSED void **state) {
         "{'input': [4], 'layers': [{'type': 'dense', 'units': 3, 'frozen': true}], 'loss': 'cross_entropy'}",
         "nothing to train");
     assert_untrainable(
-        "{'input': [1, 4], 'layers': [{'type': 'conv', 'filters': 3, 'window': 2}], 'loss': 'cross_entropy'}",
-        "layer \"conv1\": the loss needs one score for each class, but its output is 3x3");
+        "{'input': [1, 4], 'layers': [{'type': 'conv', 'filters': 3, 'window': 2, 'phase': 'test'}], 'loss': 'mse'}",
+        "layer \"conv1\" is needed in the phase \"train\"");
+    assert_untrainable(
+        "{'input': [4], 'layers': [{'type': 'dense', 'units': 3}], 'loss': {'type': 'l1', 'phase': 'test'}}",
+        "no loss in the phase \"train\"");
 }
 
 int main(void) {
@@ -231,6 +312,9 @@ int main(void) {
         cmocka_unit_test(a_loss_that_is_not_finite_changes_nothing),
         cmocka_unit_test(saving_and_loading_keeps_every_bit_of_a_run),
         cmocka_unit_test(a_new_solver_starts_its_own_count),
+        cmocka_unit_test(a_job_asks_for_the_columns_that_it_uses),
+        cmocka_unit_test(taps_follow_the_phase_and_the_activation),
+        cmocka_unit_test(a_layer_with_rows_has_a_target_for_each),
         cmocka_unit_test(what_cannot_train_is_refused),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
