@@ -1,4 +1,5 @@
 /* Shape inference: the walk over the layers, and what concerns the model as a whole. */
+#include "core/suggest.h"
 #include "model/losses/losses.h"
 
 #include <inttypes.h>
@@ -103,6 +104,18 @@ static void warn_of_narrow_softmax(const tl_model *model, const tl_notices *noti
     }
 }
 
+/* A target that names no layer is a column, so a slip would otherwise show only as data that is missing. */
+static void warn_of_misspelt_targets(const tl_model *model, const tl_notices *notices) {
+    for (int i = model->input_count; i < model->column_count; i++) {
+        tl_suggestion suggestion = {.word = model->columns[i].name};
+        for (int layer = 0; layer < model->layer_count && strlen(suggestion.word) > 3; layer++)
+            tl_suggestion_offer(&suggestion, model->layers[layer].name);
+        if (suggestion.nearest && model->measures[model->columns[i].measure].target.name == suggestion.word)
+            tl_notify(notices, "%s: the target \"%s\" is no layer's name, so the data must supply it%s", model->source,
+                      suggestion.word, tl_did_you_mean(suggestion.nearest).text);
+    }
+}
+
 /* Keras writes an image as [28, 28] or [28, 28, 1]. Both are valid here, but mean 28 channels. */
 static void warn_of_image_shape(const tl_model *model, const tl_notices *notices) {
     const tl_shape *shape = &model->columns[0].shape;
@@ -148,5 +161,6 @@ talus_status tl_model_resolve(tl_model *model, const tl_shape *input_shape, int6
     }
     model->resolved = true;
     warn_of_narrow_softmax(model, notices);
+    warn_of_misspelt_targets(model, notices);
     return TALUS_OK;
 }

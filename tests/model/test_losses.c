@@ -1,5 +1,6 @@
 /* Each loss and metric on two items, against the figures that make_losses.py stored and against finite differences. */
 #include "core/os/file.h"
+#include "core/random.h"
 #include "model/losses/losses.h"
 #include "plan/gradient.h"
 #include "support/check.h"
@@ -224,6 +225,46 @@ static void mistakes_name_the_loss(UNUSED void **state) {
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_fails(try_model(cases[i][0]), TALUS_BAD_INPUT, "net.json: ", cases[i][1]);
+    assert_ok(try_model(NET("'loss': {'type': 'mse', 'target': 'inptu'}")));
+    assert_heard("the target \"inptu\" is no layer's name, so the data must supply it; did you mean \"input\"?");
+}
+
+/* Whether a loss of this type is accepted with keys and a shape picked by `draw`. If it is, it must lower. */
+static bool try_mixture(const tl_measure_type *type, tl_random_block draw) {
+    static const char *const shapes[] = {"1", "2", "1, 2", "2, 2", "2, 1, 2"};
+    static const char *const endings[] = {"identity", "softmax", "sigmoid", "flatten"};
+    static const char *const keys[] = {"'labels': 'classes'", "'ignore': 1", "'target': 'flatten1'", "'weights': 'input'",
+        "'class_weights': [1, 2]", "'class_weights': [1, 2, 3, 4]", "'weights': 'w'", "'from': 'probabilities'", "'labels': 'numbers'", "'reduction': 'sum'"};
+    tl_text text = {0};
+    tl_text_printf(&text, "{'input': [%s], 'layers': [{'type': 'flatten'}, {'type': '%s', 'name': 'x', 'inputs': 'input'}], '%s': {'type': '%s'",
+                   shapes[draw.word[0] % 5], endings[draw.word[1] % 4], type->is_metric ? "metrics" : "loss", type->name);
+    for (int i = 0; i < 10; i++)
+        if ((draw.word[2] >> 2 * i & 3) == 0 && (!type->is_metric || i < 3))
+            tl_text_printf(&text, ", %s", keys[i]);
+    for (const tl_key *key = type->keys; key && key->name; key++)
+        if (key->required)
+            tl_text_printf(&text, ", '%s': %s", key->name, key->kind == TL_KEY_NUMBERS ? "[1, 2, 3, 4]" : "1");
+    tl_text_printf(&text, "%s}}", type->takes_two ? ", 'input': ['x', 'input']" : "");
+    tl_model *model = NULL;
+    bool is_accepted = try_parse(text.data, NULL, &model) == TALUS_OK && tl_model_resolve(model, NULL, 0, NULL) == TALUS_OK;
+    tl_feed feed = {draw.word[3] % 2 ? TALUS_BF16 : TALUS_F32, 3, 7, .columns = {{TALUS_F32}, {TALUS_I32}, {TALUS_U8}}};
+    tl_lowered lowered = {0};
+    if (is_accepted && tl_lower_evaluation(model, &feed, false, &lowered) != TALUS_OK)
+        fail_msg("%s: %s", text.data, talus_error());
+    tl_graph_destroy(lowered.graph);
+    free(lowered.slots);
+    tl_model_destroy(model);
+    tl_text_release(&text);
+    return is_accepted;
+}
+
+static void any_mixture_of_keys_is_refused_or_lowers(UNUSED void **state) {
+    for (uint32_t type = 0; tl_measure_types[type]; type++) {
+        int accepted = 0;
+        for (uint32_t round = 0; round < 3000; round++)
+            accepted += try_mixture(tl_measure_types[type], tl_philox(1, type, round, 0, 0));
+        assert_true(accepted > 0);
+    }
 }
 
 int main(void) {
@@ -231,6 +272,7 @@ int main(void) {
         ON_EACH_DEVICE(every_type_gives_pytorchs_figures),
         cmocka_unit_test(awkward_batches_stay_finite),
         cmocka_unit_test(mistakes_name_the_loss),
+        cmocka_unit_test(any_mixture_of_keys_is_refused_or_lowers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

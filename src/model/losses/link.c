@@ -32,9 +32,9 @@ static talus_status find_column(tl_model *model, const char *name, int *column) 
 /* A target that is not stated is never a layer, though one be named "label". */
 static talus_status link_origin(tl_model *model, tl_origin *origin) {
     origin->layer = origin->name ? tl_model_layer_named(model, origin->name) : -1;
+    const char *name = origin->layer >= 0 ? model->layers[origin->layer].name : origin->name;
     if (origin->layer < model->input_count)
-        TL_TRY(find_column(model, origin->layer >= 0 ? model->layers[origin->layer].name : origin->name ? origin->name : "label",
-                           &origin->column));
+        TL_TRY(find_column(model, name ? name : "label", &origin->column));
     if (origin->column >= 0 && origin->column < model->input_count)
         origin->layer = origin->column;
     return TALUS_OK;
@@ -42,9 +42,10 @@ static talus_status link_origin(tl_model *model, tl_origin *origin) {
 
 static talus_status choose_labels(const tl_model *model, tl_measure *measure) {
     tl_target_rule rule = measure->type->target;
-    if (rule == (measure->labels == TL_CLASS_LABELS ? TL_PAIR_FLAG : TL_CLASSES_ONLY) && measure->labels)
-        return tl_fail(TALUS_BAD_INPUT, "%s takes only %s as its target; remove \"labels\"%s", measure->type->name,
-                       rule == TL_PAIR_FLAG ? "numbers" : "classes", rule == TL_PAIR_FLAG ? "" : ", or use soft_cross_entropy");
+    if (rule == TL_CLASSES_ONLY && measure->labels == TL_NUMBER_LABELS)
+        return tl_fail(TALUS_BAD_INPUT, "%s takes only classes as its target; remove \"labels\", or use soft_cross_entropy", measure->type->name);
+    if (rule == TL_PAIR_FLAG && measure->labels == TL_CLASS_LABELS)
+        return tl_fail(TALUS_BAD_INPUT, "%s takes 1 or 0 as its target; remove \"labels\"", measure->type->name);
     const tl_model_column *column = measure->target.column >= 0 ? &model->columns[measure->target.column] : NULL;
     bool is_free = rule == TL_CLASSES_USUALLY || rule == TL_NUMBERS_USUALLY;
     if (measure->labels)
@@ -59,6 +60,14 @@ static talus_status choose_labels(const tl_model *model, tl_measure *measure) {
     return TALUS_OK;
 }
 
+static bool feeds_a_layer(const tl_model *model, int input) {
+    for (int i = model->input_count; i < model->layer_count; i++)
+        for (int j = 0; j < model->layers[i].input_count; j++)
+            if (model->layers[i].inputs[j] == input)
+                return true;
+    return false;
+}
+
 /* The first measure of a column says what it holds, and later ones follow. */
 static talus_status claim_column(tl_model *model, int index, int place, bool has_classes, int64_t *ignore) {
     tl_model_column *column = &model->columns[place];
@@ -66,6 +75,7 @@ static talus_status claim_column(tl_model *model, int index, int place, bool has
         column->measure = index;
         column->has_classes = has_classes;
         column->ignore = *ignore;
+        column->is_exact |= !feeds_a_layer(model, place);
     }
     if (column->has_classes != has_classes || (*ignore != TL_NO_LABEL && *ignore != column->ignore))
         return tl_fail(TALUS_BAD_INPUT,
@@ -94,8 +104,6 @@ static talus_status link_measure(tl_model *model, int index) {
     if (!weights->name)
         return TALUS_OK;
     TL_TRY(link_origin(model, weights));
-    if (weights->layer >= 0)
-        tl_keep_exact(model, weights->layer);
     return weights->column < 0 ? TALUS_OK : claim_column(model, index, weights->column, false, &(int64_t){TL_NO_LABEL});
 }
 
@@ -118,7 +126,7 @@ static talus_status name_measure(tl_model *model, int index) {
     return measure->name ? TALUS_OK : tl_out_of_memory();
 }
 
-static talus_status add(tl_model *model, int index) {
+static talus_status name_and_link(tl_model *model, int index) {
     TL_TRY(name_measure(model, index));
     return link_measure(model, index);
 }
@@ -153,13 +161,13 @@ static talus_status imply_accuracy(tl_model *model, const tl_measure *loss) {
         accuracy.threshold = 0;
     TL_TRY(tl_model_add_measure(model, &accuracy, false));
     model->classifier = model->measure_count - 1;
-    return add(model, model->classifier);
+    return name_and_link(model, model->classifier);
 }
 
 talus_status tl_link_measures(tl_model *model) {
     for (int i = 0; i < model->measure_count; i++) {
         const char *name = model->measures[i].name;
-        talus_status status = add(model, i);
+        talus_status status = name_and_link(model, i);
         if (status != TALUS_OK)
             return tl_fail_at(status, "%s \"%s\"", i < model->loss_count ? "loss" : "metric", name);
     }
