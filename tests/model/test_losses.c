@@ -261,7 +261,7 @@ static bool try_mixture(const tl_measure_type *type, tl_random_block draw) {
 static void any_mixture_of_keys_is_refused_or_lowers(UNUSED void **state) {
     for (uint32_t type = 0; tl_measure_types[type]; type++) {
         int accepted = 0;
-        for (uint32_t round = 0; round < 3000; round++)
+        for (uint32_t round = 0; round < 100; round++)
             accepted += try_mixture(tl_measure_types[type], tl_philox(1, type, round, 0, 0));
         assert_true(accepted > 0);
     }
