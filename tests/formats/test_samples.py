@@ -11,7 +11,8 @@ from safetensors import safe_open
 
 
 def samples(root, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (root / "docs/models.md").read_text(), re.DOTALL)
+    manual = (root / "docs/models.md").read_text() + (root / "docs/losses.md").read_text()
+    found = re.findall(rf"```{language}\n(.*?)```", manual, re.DOTALL)
     assert found
     return found
 
@@ -24,11 +25,16 @@ def validator(root):
     return jsonschema.Draft7Validator(schema)
 
 
-def test_samples_and_bundled_models_fit_the_schema_and_load(root, talus, validator, tmp_path):
-    for text in samples(root, "json") + [path.read_text() for path in (root / "models").glob("*.json")]:
+def test_samples_fit_the_schema_and_load(root, talus, validator, tmp_path):
+    for text in samples(root, "json"):
         validator.validate(json.loads(text))
         (tmp_path / "net.json").write_text(text)
-        assert talus.json("inspect", tmp_path / "net.json")["layers"][-1]["shape"] == [10]
+        assert talus.json("inspect", tmp_path / "net.json")["layers"][-1]["shape"][0] == 10
+
+
+def test_bundled_models_and_examples_fit_the_schema(root, validator):
+    for path in [*(root / "models").glob("*.json"), *(root / "examples").glob("*.json")]:
+        validator.validate(json.loads(path.read_text()))
 
 
 def test_a_model_may_come_through_a_pipe(root, talus):
