@@ -2,7 +2,7 @@
 #include "ops/build.h"
 #include "ops/concat/params.h"
 #include "ops/cpu/pieces.h"
-#include "ops/cuda/runs.h"
+#include "ops/cuda/walk.h"
 
 static void fill(const tl_piece_job *job, int64_t first, int64_t count, float *to) {
     const tl_concat_params *p = job->params;
@@ -30,11 +30,12 @@ static talus_status prepare_cuda(const tl_site *site, int variant, tl_task *task
     int64_t edges = 0;
     for (int part = 0; part <= p->parts; part++)
         edges |= p->starts[part];
-    return tl_specialise_runs(site, "ops/concat/concat.cu", edges, task);
+    int run = tl_walk_longest_run(site->node, edges);
+    return tl_prepare_walk(site, &(tl_walk_kernel){"ops/concat/concat.cu", .longest_run = run, .loads = 1}, task);
 }
 
 static const tl_candidate cpu = {"lines", TL_CPU, tl_pieces_apply, prepare_cpu};
-static const tl_candidate cuda = {"vectors", TL_CUDA, tl_runs_apply, prepare_cuda};
+static const tl_candidate cuda = {"vectors", TL_CUDA, tl_walk_always, prepare_cuda, .takes_sums = true};
 static const tl_candidate *const candidates[] = {&cpu, &cuda, NULL};
 
 static void gradient(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs) {
@@ -47,7 +48,8 @@ static void gradient(tl_graph *graph, const tl_node *node, tl_value *const *of_o
 }
 
 TL_DECLARE_KERNEL(concat);
-static const tl_op concat = {TL_REFERENCE(concat, "ops/concat/concat.kernel.c", tl_concat_params), .gradient = gradient, .candidates = candidates};
+static const tl_op concat = {TL_REFERENCE(concat, "ops/concat/concat.kernel.c", tl_concat_params), .gradient = gradient,
+                             .candidates = candidates};
 
 static tl_value *join_few(tl_graph *graph, tl_value *const *parts, int count, int axis, talus_dtype dtype) {
     if (count == 1 || graph->status != TALUS_OK)
@@ -93,7 +95,8 @@ tl_value *tl_concat(tl_graph *graph, tl_value *const *parts, int count, int axis
     while (count > TL_CONCAT_PARTS) {
         int kept = (int)tl_max((TL_CONCAT_PARTS * TL_CONCAT_PARTS - count) / (TL_CONCAT_PARTS - 1), 0);
         for (int first = kept; first < count; first += TL_CONCAT_PARTS)
-            level[kept++] = join_few(graph, level + first, (int)tl_min(TL_CONCAT_PARTS, count - first), axis, parts[0]->dtype);
+            level[kept++] =
+                join_few(graph, level + first, (int)tl_min(TL_CONCAT_PARTS, count - first), axis, parts[0]->dtype);
         count = kept;
     }
     tl_value *joined = join_few(graph, level, count, axis, parts[0]->dtype);

@@ -2,6 +2,7 @@
 
 #include "core/dtype.h"
 #include "core/numbers.h"
+#include "ops/cuda/candidates.h"
 #include "ops/splice.h"
 
 #include <inttypes.h>
@@ -11,6 +12,15 @@ enum { MOST_TURNS = 4, LOADS_IN_FLIGHT = 8, LONGEST_CHOSEN_ROW = 1 << 14 };
 bool tl_walk_suits(const tl_node *node, int64_t columns) {
     const tl_value *sums = tl_node_sums(node);
     return !sums || sums->shape.dims[1] == columns;
+}
+
+int tl_walk_always(const tl_site *site) {
+    (void)site;
+    return 1;
+}
+
+int tl_walk_longest_run(const tl_node *node, int64_t adjacent) {
+    return (int)tl_min(tl_widest_run(adjacent, node->inputs[0].value->dtype), 8);
 }
 
 /* The longest that lets some load be by column, or 0. */

@@ -21,8 +21,9 @@ static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
         return tl_out_of_memory();
     task->ticket_count = (int)groups;
     int shared_bytes = WARPS * items * (columns + 8) * (int)sizeof(float);
-    TL_TRY(tl_specialise(site, &(tl_specialisation){"ops/lstm/lstm.cu", groups, shared_bytes, constants, true}, task));
-    return TALUS_OK;
+    return tl_specialise(
+        site, &(tl_specialisation){"ops/lstm/lstm.cu", groups, shared_bytes, constants, true, .repeats = p->steps},
+        task);
 }
 
 const tl_candidate tl_lstm_cuda = {"a launch a step", TL_CUDA, count_variants, prepare};

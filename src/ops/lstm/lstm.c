@@ -8,7 +8,7 @@
 /* On CUDA each step is a launch of a recorded graph. */
 enum { MOST_STEPS = 1 << 16 };
 
-static const tl_candidate *const candidates[] = {&tl_lstm_cpu, NULL};
+static const tl_candidate *const candidates[] = {&tl_lstm_cpu, &tl_lstm_cuda, NULL};
 
 TL_DECLARE_KERNEL(lstm_gradient);
 static const tl_op backward = {TL_REFERENCE(lstm_gradient, "ops/lstm/backward.kernel.c", tl_lstm_params),
