@@ -6,8 +6,8 @@
 
 enum { EXIT_DONE = 0, EXIT_JOB_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_NO_DEVICE = 3, EXIT_INTERRUPTED = 130 };
 
-static const cli_command *const commands[] = {&cli_train, &cli_eval,   &cli_predict, &cli_inspect,
-                                              &cli_bench, &cli_doctor, NULL};
+static const cli_command *const commands[] = {&cli_train, &cli_eval,  &cli_predict, &cli_inspect, &cli_convert,
+                                              &cli_fetch, &cli_bench, &cli_doctor,  NULL};
 
 static int exit_status(talus_status status) {
     switch (status) {

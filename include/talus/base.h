@@ -25,7 +25,8 @@ typedef enum talus_status {
     TALUS_DIVERGED = 5,      /* the loss stopped being finite */
     TALUS_DEVICE_FAILED = 6, /* a device that had started failed or was lost */
     TALUS_CANCELLED = 7,     /* a callback asked to stop */
-    TALUS_INTERNAL = 8       /* a fault in talus */
+    TALUS_INTERNAL = 8,      /* a fault in talus */
+    TALUS_FETCH_FAILED = 9   /* the network or a server failed, or sent the wrong bytes */
 } talus_status;
 
 /* The numbers are stable. */

@@ -3,3 +3,6 @@
 
 /* Seconds on a clock that never goes back, from an arbitrary start. */
 double tl_seconds(void);
+
+/* A signal may end it early. */
+void tl_sleep(double seconds);

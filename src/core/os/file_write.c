@@ -1,6 +1,6 @@
 /* Replacing a file. The new bytes go to ".NAME.N.tmp" beside it, which the writer holds locked until it is renamed.
  * The system drops a dead writer's lock, so the next writer can tell a stale temporary from a live one. */
-#include "core/os/file.h"
+#include "core/os/writing.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,7 +77,7 @@ static int find_target(const char *path, target *found) {
     return ELOOP;
 }
 
-static bool still_named(int descriptor, const char *path) {
+bool tl_descriptor_is_named(int descriptor, const char *path) {
     struct stat opened, named;
     return fstat(descriptor, &opened) == 0 && lstat(path, &named) == 0 && opened.st_dev == named.st_dev &&
            opened.st_ino == named.st_ino;
@@ -87,7 +87,7 @@ static void remove_if_stale(const char *temporary) {
     int descriptor = open(temporary, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (descriptor < 0)
         return;
-    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && still_named(descriptor, temporary))
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && tl_descriptor_is_named(descriptor, temporary))
         unlink(temporary);
     close(descriptor);
 }
@@ -105,14 +105,15 @@ static int create_temporary(const target *to, char temporary[PATH_MAX], int *des
         if (*descriptor < 0)
             continue;
         /* Until it is locked, another writer may take it for stale. A file system with no locks has no such writer. */
-        if ((flock(*descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && still_named(*descriptor, temporary))
+        if ((flock(*descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+            tl_descriptor_is_named(*descriptor, temporary))
             return 0;
         close(*descriptor);
     }
     return EEXIST;
 }
 
-static int write_parts(int descriptor, const tl_bytes *parts, size_t count) {
+int tl_descriptor_write(int descriptor, const tl_bytes *parts, size_t count) {
     for (size_t i = 0; i < count; i++)
         for (size_t done = 0; done < parts[i].size;) {
             ssize_t written = write(descriptor, (const char *)parts[i].data + done, parts[i].size - done);
@@ -142,7 +143,7 @@ static int replace(const target *to, const tl_bytes *parts, size_t count, bool s
         return error;
     if (to->kind == OLD_FILE)
         fchmod(descriptor, to->mode);
-    error = write_parts(descriptor, parts, count);
+    error = tl_descriptor_write(descriptor, parts, count);
     if (!error && sync && fsync(descriptor) != 0 && errno != EINVAL)
         error = errno;
     if (!error && rename(temporary, to->path) != 0)
@@ -157,16 +158,16 @@ static int replace(const target *to, const tl_bytes *parts, size_t count, bool s
 
 static int write_in_place(const target *to, const tl_bytes *parts, size_t count) {
     if (to->kind == OWN_DESCRIPTOR)
-        return write_parts(to->descriptor, parts, count);
+        return tl_descriptor_write(to->descriptor, parts, count);
     int descriptor = open(to->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
         return errno;
-    int error = write_parts(descriptor, parts, count);
+    int error = tl_descriptor_write(descriptor, parts, count);
     close(descriptor);
     return error;
 }
 
-static talus_status report(const char *path, int error) {
+talus_status tl_write_status(const char *path, int error) {
     switch (error) {
     case 0: return TALUS_OK;
     case ENOENT:
@@ -200,7 +201,7 @@ static talus_status write_file(const char *path, const tl_bytes *parts, size_t c
     int error = find_target(path, &to);
     if (!error)
         error = is_replaced(&to) ? replace(&to, parts, count, sync) : write_in_place(&to, parts, count);
-    return report(path, error);
+    return tl_write_status(path, error);
 }
 
 talus_status tl_file_write(const char *path, const tl_bytes *parts, size_t count) {
@@ -215,12 +216,12 @@ talus_status tl_file_check_writable(const char *path) {
     target to;
     int error = find_target(path, &to);
     if (error || !is_replaced(&to))
-        return report(path, error);
+        return tl_write_status(path, error);
     char temporary[PATH_MAX];
     int descriptor = -1;
-    TL_TRY(report(path, create_temporary(&to, temporary, &descriptor)));
-    error = write_parts(descriptor, &(tl_bytes){"", 1}, 1); /* a full disk still makes empty files */
+    TL_TRY(tl_write_status(path, create_temporary(&to, temporary, &descriptor)));
+    error = tl_descriptor_write(descriptor, &(tl_bytes){"", 1}, 1); /* a full disk still makes empty files */
     unlink(temporary);
     close(descriptor);
-    return report(path, error);
+    return tl_write_status(path, error);
 }
