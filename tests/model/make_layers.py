@@ -1,10 +1,11 @@
-"""Writes layers.json: what PyTorch gives for each layer, in f64. Run it from the root of the checkout.
+"""Writes layers.json, what PyTorch gives for each layer in f64, and bundled.json. Run it from the checkout's root.
 
 Each case takes one SGD step at a rate of 1 on the mean squared error, and then predicts. Each input that is not stated
 passes through a trainable shift, whose change shows the gradient of the input. All values come from `wave`, and each
 result is kept as one projection, so that test_layers.c needs no stored arrays.
 """
 
+import hashlib
 import json
 import math
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torchvision
 from torch import Tensor
 from torch.nn import functional as f
 
@@ -54,7 +56,9 @@ def case(layers: Layer | list[Layer], function: Callable[..., Tensor], *inputs: 
 
     def forward() -> Tensor:
         values = [
-            given.double() if isinstance(given, Tensor) else wave(name, [BATCH, *given]) + run(f"{name}0.weight", *given)
+            given.double()
+            if isinstance(given, Tensor)
+            else wave(name, [BATCH, *given]) + run(f"{name}0.weight", *given)
             for name, given in zip("xyz", inputs, strict=False)
         ]
         return function(run, *values).double()
@@ -71,7 +75,9 @@ def case(layers: Layer | list[Layer], function: Callable[..., Tensor], *inputs: 
     layers[-1] = {"name": "it", **layers[-1]}
     layers[0] = {"inputs": list("xyz"[: len(inputs)]), **layers[0]}
     stated = [
-        {"shape": list(given.shape[1:]), "values": given.flatten().tolist()} if isinstance(given, Tensor) else {"shape": given}
+        {"shape": list(given.shape[1:]), "values": given.flatten().tolist()}
+        if isinstance(given, Tensor)
+        else {"shape": given}
         for given in inputs
     ]
     changes = {name: project(tensor - wave(name, tensor.shape)) for name, tensor in run.tensors.items()}
@@ -88,12 +94,29 @@ def windowed(shape: list[int]) -> None:
     conv, deconv = of_rank("conv", shape), of_rank("conv_transpose", shape)
     window = [2, 3, 2][:rank]
     case(
-        {"type": "conv", "filters": 6, "window": window, "stride": 2, "dilation": 2, "groups": 2, "padding": [[2, 1]] * rank},
+        {
+            "type": "conv",
+            "filters": 6,
+            "window": window,
+            "stride": 2,
+            "dilation": 2,
+            "groups": 2,
+            "padding": [[2, 1]] * rank,
+        },
         lambda p, x: conv(f.pad(x, [2, 1] * rank), p("weight", 6, 2, *window), p("bias", 6), 2, 0, 2, 2),
         shape,
     )
     case(
-        {"type": "deconv", "filters": 6, "window": window, "stride": 2, "dilation": 2, "groups": 2, "padding": 1, "output_padding": 1},
+        {
+            "type": "deconv",
+            "filters": 6,
+            "window": window,
+            "stride": 2,
+            "dilation": 2,
+            "groups": 2,
+            "padding": 1,
+            "output_padding": 1,
+        },
         lambda p, x: deconv(x, p("weight", 4, 3, *window), p("bias", 6), 2, 1, 1, 2, 2),
         shape,
     )
@@ -186,7 +209,12 @@ def activations() -> None:
     for name, function in plain.items():
         case([{"type": "power", "scale": 4}, {"type": name}], lambda _, x, g=function: g(4 * x), LINE)
     for name, function in {"elu": f.elu, "softplus": f.softplus, "sigmoid": torch.sigmoid}.items():
-        case([{"type": "power", "scale": 900}, {"type": name}, {"type": "tanh"}], lambda _, x, g=function: g(900 * x).tanh(), LINE, rounds=True)
+        case(
+            [{"type": "power", "scale": 900}, {"type": name}, {"type": "tanh"}],
+            lambda _, x, g=function: g(900 * x).tanh(),
+            LINE,
+            rounds=True,
+        )
     case({"type": "exp"}, lambda _, x: x.exp(), LINE)
     case([{"type": "exp"}, {"type": "power", "shift": 1}, {"type": "log"}], lambda _, x: x.exp().log1p(), LINE)
     case([{"type": "exp"}, {"type": "sqrt"}], lambda _, x: x.exp().sqrt(), LINE)
@@ -201,7 +229,12 @@ def arithmetic() -> None:
     case({"type": "add", "coefficients": [2, -1, 0.5]}, lambda _, x, y, z: 2 * x - y + z / 2, IMAGE, IMAGE, [1, 5, 1])
     case({"type": "subtract"}, lambda _, x, y: x - y, [4, 1, 6], [1, 5, 6])
     case({"type": "multiply"}, lambda _, x, y: x[..., None, None] * y, [4], IMAGE)
-    case([{"type": "exp", "inputs": "y"}, {"type": "divide", "inputs": ["x", "exp1"]}], lambda _, x, y: x / y.exp(), LINE, LINE)
+    case(
+        [{"type": "exp", "inputs": "y"}, {"type": "divide", "inputs": ["x", "exp1"]}],
+        lambda _, x, y: x / y.exp(),
+        LINE,
+        LINE,
+    )
     case({"type": "minimum"}, lambda _, x, y: torch.minimum(x, y), LINE, LINE)
     case({"type": "maximum"}, lambda _, x, y, z: torch.maximum(torch.maximum(x, y), z), LINE, LINE, LINE)
     case({"type": "power", "shift": 9, "scale": 2, "power": -0.5}, lambda _, x: (9 + 2 * x) ** -0.5, LINE)
@@ -212,7 +245,11 @@ def arithmetic() -> None:
     case({"type": "reduce", "mode": "mean", "axes": [1, 3]}, lambda _, x: x.mean((2, 4), keepdim=True), VOLUME)
     case({"type": "reduce", "mode": "max", "axes": [0, 1]}, lambda _, x: x.amax((1, 2), keepdim=True), IMAGE)
     case({"type": "reduce", "mode": "min", "axes": 0}, lambda _, x: x.amin(1, keepdim=True), LINE)
-    case({"type": "channel_pool", "window": 3, "stride": 2, "padding": 1}, lambda _, x: f.max_pool3d(x, (3, 1, 1), (2, 1, 1), (1, 0, 0)), IMAGE)
+    case(
+        {"type": "channel_pool", "window": 3, "stride": 2, "padding": 1},
+        lambda _, x: f.max_pool3d(x, (3, 1, 1), (2, 1, 1), (1, 0, 0)),
+        IMAGE,
+    )
     case(
         {"type": "channel_pool", "mode": "mean", "window": 3, "padding": [[1, 0]], "rounding": "ceil_all"},
         lambda _, x: f.avg_pool2d(f.pad(x, [0, 0, 1, 1]), (3, 1)),
@@ -233,10 +270,16 @@ def arrangements() -> None:
     case({"type": "slice", "axis": 1, "start": -2, "step": -2}, lambda _, x: x.flip(2)[:, :, 1::2], LINE)
     case({"type": "crop"}, lambda _, x, __: x[..., 1:3, 1:5], IMAGE, [1, 2, 4])
     case({"type": "upsample"}, lambda _, x, __: f.interpolate(x, (7, 8)), IMAGE, [1, 7, 8])
-    case({"type": "deconv", "filters": 2, "window": 3, "stride": 2, "padding": "same", "bias": False},
-        lambda p, x: f.conv_transpose1d(x, p("weight", 4, 2, 3), stride=2)[..., :14], LINE)
     case(
-        [{"type": "constant", "name": "table", "inputs": [], "shape": [4, 5, 1], "trainable": True}, {"type": "multiply", "inputs": ["x", "table"]}],
+        {"type": "deconv", "filters": 2, "window": 3, "stride": 2, "padding": "same", "bias": False},
+        lambda p, x: f.conv_transpose1d(x, p("weight", 4, 2, 3), stride=2)[..., :14],
+        LINE,
+    )
+    case(
+        [
+            {"type": "constant", "name": "table", "inputs": [], "shape": [4, 5, 1], "trainable": True},
+            {"type": "multiply", "inputs": ["x", "table"]},
+        ],
         lambda p, x: x * p("table.weight", 4, 5, 1),
         IMAGE,
     )
@@ -262,7 +305,9 @@ def lstm(p: Run, x: Tensor, flags: Tensor | None = None, fixed: Tensor | None = 
     outputs = []
     for step in range(x.shape[2]):
         state = [part if flags is None else part * flags[..., step] for part in state]
-        state = list(torch.lstm_cell(x[..., step], state, weight, p("weight_hh", 20, 5), p("bias", 20), x.new_zeros(20)))
+        state = list(
+            torch.lstm_cell(x[..., step], state, weight, p("weight_hh", 20, 5), p("bias", 20), x.new_zeros(20))
+        )
         outputs.append(state[0])
     return torch.stack(outputs, 2)
 
@@ -276,7 +321,14 @@ def roi_pool(x: Tensor, boxes: Tensor, size: list[int]) -> Tensor:
 
 
 def indexed() -> None:
-    case([{"type": "dense", "name": "code", "units": 5, "activation": "tanh"}, {"type": "dense", "units": 28, "tied": "code"}], tied, LINE)
+    case(
+        [
+            {"type": "dense", "name": "code", "units": 5, "activation": "tanh"},
+            {"type": "dense", "units": 28, "tied": "code"},
+        ],
+        tied,
+        LINE,
+    )
     conv = {"type": "conv", "filters": 4, "window": 2}
     case([{**conv, "shares": "it", "activation": "tanh"}, conv], twice, LINE)
     flags = (wave("flags", [BATCH, 1, 7]) > -0.5).long()
@@ -284,7 +336,11 @@ def indexed() -> None:
     case({"type": "lstm", "units": 5}, lstm, LINE, flags, [2, 3])
     case({"type": "lstm", "units": 5, "sequences": False}, lambda p, x, y: lstm(p, x, None, y)[..., -1], LINE, [3])
     symbols = torch.tensor([[301, 0, 7, 301], [2, 511, 257, 1], [7, 7, 3, 299]])
-    case({"type": "embedding", "count": 512, "units": 3}, lambda p, x: p("weight", 512, 3)[x.long()].transpose(1, 2), symbols)
+    case(
+        {"type": "embedding", "count": 512, "units": 3},
+        lambda p, x: p("weight", 512, 3)[x.long()].transpose(1, 2),
+        symbols,
+    )
     case(
         [{"type": "one_hot", "classes": 8, "inputs": "x"}, {"type": "multiply", "inputs": ["one_hot1", "y"]}],
         lambda _, x, y: f.one_hot(x[:, 0].long(), 8).movedim(-1, 1) * y,
@@ -307,7 +363,9 @@ def indexed() -> None:
         )
     case(
         {"type": "roi_crop", "shape": [2, 0, 3]},
-        lambda _, x, y: torch.stack([item[c : c + 2, :, w : w + 3] for item, (c, __, w) in zip(x, y.long(), strict=True)]),
+        lambda _, x, y: torch.stack(
+            [item[c : c + 2, :, w : w + 3] for item, (c, __, w) in zip(x, y.long(), strict=True)]
+        ),
         IMAGE,
         torch.tensor([[0, 0, 3], [2, 0, 1], [1, 0, 0]]),
     )
@@ -322,6 +380,18 @@ def indexed() -> None:
     )
 
 
+def bundled() -> dict[str, str]:
+    """For each bundled model that torchvision has, a digest of its tensors' names and shapes."""
+    digests = {}
+    for name in ("resnet18", "resnet50", "vgg16", "googlenet"):
+        options = {"aux_logits": False, "init_weights": False} if name == "googlenet" else {}
+        with torch.device("meta"):
+            tensors = torchvision.models.get_model(name, **options).state_dict()
+        shapes = {key: list(tensor.shape) for key, tensor in tensors.items() if tensor.ndim}
+        digests[name] = hashlib.sha256(json.dumps(shapes, sort_keys=True).encode()).hexdigest()
+    return digests
+
+
 def main() -> None:
     for shape in SHAPES:
         windowed(shape)
@@ -330,6 +400,7 @@ def main() -> None:
         group()
     lines = ",\n".join(json.dumps(entry, separators=(",", ":")) for entry in cases)
     Path("tests/model/layers.json").write_text(f"[\n{lines}\n]\n")
+    Path("tests/model/bundled.json").write_text(json.dumps(bundled(), indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ static void mistakes_name_the_layer_and_a_remedy(UNUSED void **state) {
         {"{'type': 'upsample', 'factor': [1, 2, 3]}", "factor has 3 numbers"},
         {"{'type': 'softmax', 'axis': 3}", "4x5x6 has no axis 3"},
         {"{'type': 'batch_norm', 'activation': {'type': 'relu', 'slope': 0.2}}", "relu has no \"slope\""},
-        {"{'type': 'add', 'coefficients': [1, 2]}", "2 coefficients and 1 input"},
+        {"{'type': 'add', 'coefficients': [1, 2]}", "number 2, and its inputs 1"},
         {"{'type': 'clip', 'min': 2, 'max': 1}", "above its \"max\""},
         {"{'type': 'reduce', 'axes': [3]}", "no axis 3"},
         {"{'type': 'reshape', 'shape': [7, -1]}", "120 elements of its input 4x5x6 do not fill the shape 7x-1"},
@@ -143,9 +143,24 @@ static void crops_are_random_in_training_alone(UNUSED void **state) {
     assert_moments(predict("{'type': 'crop', 'size': 2, 'start': 1, 'mirror': true}", true), 4, ITEMS, 5.5, 0.25);
 }
 
-static void batch_norm_refuses_to_train_on_one_value(UNUSED void **state) {
-    tl_model *model = resolved_model("{'input': [3], 'layers': [{'type': 'batch_norm'}], 'loss': 'cross_entropy'}");
-    tl_feed feed = {.dtype = TALUS_F32, .batch = 1, .items = 1, .staged = true, .columns = {{TALUS_F32}, {TALUS_I32}}};
+static double mean_after_a_step(tl_model *model, const double *inputs, int64_t batch) {
+    tl_feed feed = {.dtype = TALUS_F64, .batch = batch, .items = batch, .staged = true, .columns = {{TALUS_F64}, {TALUS_F64}}};
+    tl_lowered lowered;
+    double loss = 0;
+    assert_ok(tl_lower_training(model, &feed, 1, &lowered));
+    run_lowered(model, lowered, open_or_skip("cpu"), (graph_data){.columns = {inputs, inputs}}, 1, TL_SLOT_HISTORY, &loss);
+    return *(const double *)model->parameters[2].values;
+}
+
+static void running_statistics_skip_lone_items_and_failed_steps(UNUSED void **state) {
+    tl_model *model = resolved_model("{'input': [1], 'layers': [{'type': 'batch_norm'}], 'loss': 'mse'}");
+    assert_ok(tl_model_initialise(model, TALUS_F64));
+    assert_ok(tl_model_prepare_solver(model, NULL));
+    assert_near(mean_after_a_step(model, (double[]){4, 6}, 2), 0.5, 1e-12);
+    assert_near(mean_after_a_step(model, (double[]){9}, 1), 0.5, 1e-12);
+    assert_near(mean_after_a_step(model, (double[]){9, NAN}, 2), 0.5, 1e-12);
+    model->training.batch = 1;
+    tl_feed feed = {.dtype = TALUS_F64, .batch = 1, .items = 1, .columns = {{TALUS_F64}, {TALUS_F64}}};
     tl_lowered lowered;
     assert_fails(tl_lower_training(model, &feed, 1, &lowered), TALUS_BAD_INPUT, "\"batch_norm1\"", "larger batch");
     tl_model_destroy(model);
@@ -157,7 +172,7 @@ int main(void) {
         cmocka_unit_test(fields_follow_each_layer),
         cmocka_unit_test(random_layers_draw_what_they_say),
         cmocka_unit_test(crops_are_random_in_training_alone),
-        cmocka_unit_test(batch_norm_refuses_to_train_on_one_value),
+        cmocka_unit_test(running_statistics_skip_lone_items_and_failed_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -84,15 +84,16 @@ static tl_value *normalise_batch(tl_lowering *lowering, const tl_layer *layer, t
     if (TL_OWN(normalisation, layer)->statistics == OF_BATCH)
         return tl_normalise(graph, x, &how, NULL);
     const tl_model *model = lowering->model;
-    if (!lowering->training || model->layers[model->parameters[layer->parameters[RUNNING_MEAN]].layer].frozen) {
+    int64_t samples = x->count / x->shape.dims[x->shape.rank - 1];
+    bool is_frozen = model->layers[model->parameters[layer->parameters[RUNNING_MEAN]].layer].frozen;
+    if (samples == 1 && lowering->stepping && !is_frozen && model->training.batch == 1)
+        return tl_graph_fail(graph, TALUS_BAD_INPUT, "layer \"%s\": a batch of one gives it a single value to take a variance of; use a larger batch, or group_norm", layer->name);
+    if (!lowering->training || is_frozen || samples == 1) { /* an epoch may end in a batch of one */
         tl_value *mean = tl_layer_operand(lowering, layer, RUNNING_MEAN);
         return tl_normalise_by(graph, x, &how, (tl_moments){mean, tl_layer_operand(lowering, layer, RUNNING_VARIANCE)});
     }
-    int64_t samples = x->count / x->shape.dims[x->shape.rank - 1];
     if (!lowering->stepping)
         return tl_normalise(graph, x, &how, NULL);
-    if (samples == 1)
-        return tl_graph_fail(graph, TALUS_BAD_INPUT, "layer \"%s\": a batch of one gives it a single value to take a variance of; use a larger batch, or group_norm", layer->name);
     tl_moments seen = {0};
     tl_value *y = tl_normalise(graph, x, &how, &seen);
     track(lowering, layer, seen, (double)samples);
