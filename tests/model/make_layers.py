@@ -51,7 +51,7 @@ cases: list[dict[str, Any]] = []
 
 
 def case(layers: Layer | list[Layer], function: Callable[..., Tensor], *inputs: Any, rounds: bool = False) -> None:
-    """`inputs` are x, y and z: each a shape, or a tensor of stated values. If `rounds`, 16 bits may change its result."""
+    """`inputs` are x, y and z: each a shape, or a tensor of stated values. If `rounds`, 16 bits are too few for it."""
     run = Run()
 
     def forward() -> Tensor:
@@ -69,7 +69,7 @@ def case(layers: Layer | list[Layer], function: Callable[..., Tensor], *inputs: 
         torch.autograd.backward(loss)
     with torch.no_grad():
         for tensor in run.tensors.values():
-            tensor -= 0 if tensor.grad is None else tensor.grad
+            tensor.sub_(0 if tensor.grad is None else tensor.grad)
     run.training = False
     layers = layers if isinstance(layers, list) else [layers]
     layers[-1] = {"name": "it", **layers[-1]}
