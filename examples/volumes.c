@@ -77,7 +77,8 @@ int main(int argc, char **argv) {
     if (failed)
         fprintf(stderr, "%s\n", talus_error());
     else
-        printf("IoU on unseen volumes: background %.3f, balls %.3f, cubes %.3f, after %.1f s\n", iou[BACKGROUND], iou[BALL], iou[CUBE], result.seconds);
+        printf("IoU on unseen volumes: background %.3f, balls %.3f, cubes %.3f, after %.1f s\n", iou[BACKGROUND],
+               iou[BALL], iou[CUBE], result.seconds);
     talus_figures_destroy(figures), talus_model_destroy(model);
     talus_data_destroy(data), talus_data_destroy(options.test);
     return failed;

@@ -12,18 +12,24 @@ static bool joins_steps(const tl_model *model, const tl_layer *layer) {
     const tl_layer *input = tl_input_of(model, layer, 0);
     if (layer->type == &tl_lstm_layer || input->shape.rank != 2 || input->shape.dims[1] == 1)
         return false;
-    bool moves = layer->input_count == 1 && (layer->field.size[0] != input->field.size[0] || layer->field.stride[0] != input->field.stride[0]);
-    return moves || layer->shape.rank != 2 || layer->shape.dims[1] != input->shape.dims[1] || layer->activation.axis == 1 || layer->type == &tl_group_norm_layer;
+    bool moves = layer->input_count == 1 &&
+                 (layer->field.size[0] != input->field.size[0] || layer->field.stride[0] != input->field.stride[0]);
+    return moves || layer->shape.rank != 2 || layer->shape.dims[1] != input->shape.dims[1] ||
+           layer->activation.axis == 1 || layer->type == &tl_group_norm_layer;
 }
 
 static talus_status check_layer(const tl_model *model, int index) {
     const tl_layer *layer = &model->layers[index];
     tl_shape flags = TL_SHAPE(1, steps_of(&model->layers[0].shape));
     if (index < model->input_count && (index == 0 ? layer->shape.rank > 2 : !tl_shape_equal(&layer->shape, &flags)))
-        return tl_fail(TALUS_BAD_INPUT, "%s: its input \"%s\" is %s; to generate, a model takes [1, steps] indices or [symbols, steps], and then only [1, steps] flags",
+        return tl_fail(TALUS_BAD_INPUT,
+                       "%s: its input \"%s\" is %s; to generate, a model takes [1, steps] indices or [symbols, steps], "
+                       "and then only [1, steps] flags",
                        model->source, layer->name, tl_shape_label(&layer->shape).text);
     if (layer->input_count > 0 && joins_steps(model, layer))
-        return tl_fail(TALUS_BAD_INPUT, "%s: layer \"%s\" joins steps, so the model cannot run one at a time; use lstm for that, and conv with a window of 1 in place of dense",
+        return tl_fail(TALUS_BAD_INPUT,
+                       "%s: layer \"%s\" joins steps, so the model cannot run one at a time; use lstm for that, and "
+                       "conv with a window of 1 in place of dense",
                        model->source, layer->name);
     return TALUS_OK;
 }

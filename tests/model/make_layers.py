@@ -239,6 +239,17 @@ def arithmetic() -> None:
     case({"type": "maximum"}, lambda _, x, y, z: torch.maximum(torch.maximum(x, y), z), LINE, LINE, LINE)
     case({"type": "power", "shift": 9, "scale": 2, "power": -0.5}, lambda _, x: (9 + 2 * x) ** -0.5, LINE)
     case({"type": "power", "shift": 1, "power": 2}, lambda _, x: (1 + x) ** 2, LINE)
+    for name in ("erf", "sin", "cos"):
+        case({"type": name}, lambda _, x, n=name: getattr(torch, n)(x), LINE)
+    case([{"type": "floor"}, {"type": "add", "inputs": ["floor1", "x"]}], lambda _, x: x.floor() + x, LINE, rounds=True)
+    case(
+        [{"type": "exp", "inputs": "x"}, {"type": "raise", "inputs": ["exp1", "y"]}],
+        lambda _, x, y: x.exp() ** y,
+        LINE,
+        LINE,
+        rounds=True,
+    )
+    case({"type": "matmul"}, lambda _, x, y: x @ y, IMAGE, [4, 6, 2])
     case({"type": "power", "power": 3}, lambda _, x: x**3, LINE)
     case({"type": "clip", "min": -0.5, "max": 0.25}, lambda _, x: x.clamp(-0.5, 0.25), LINE)
     case({"type": "reduce"}, lambda _, x: x.sum((1, 2, 3), keepdim=True), IMAGE, rounds=True)
@@ -263,6 +274,8 @@ def arrangements() -> None:
     case({"type": "reshape", "shape": [0, -1]}, lambda _, x: x.flatten(2), VOLUME)
     case([{"type": "flatten"}, {"type": "reshape", "shape": [6, 20]}], lambda _, x: x.reshape(BATCH, 6, 20), IMAGE)
     case([{"type": "flatten"}, {"type": "reshape", "shape": [-1, 1]}], lambda _, x: x.reshape(BATCH, -1, 1), IMAGE)
+    case({"type": "reshape", "shape": [2, 5], "rows": -1}, lambda _, x: x.reshape(-1, 2, 5), IMAGE)
+    case({"type": "roll", "by": 1}, lambda _, x: x.roll(-1, 0), LINE)
     case({"type": "transpose", "axes": [2, 0, 3, 1]}, lambda _, x: x.permute(0, 3, 1, 4, 2), VOLUME)
     case({"type": "concat"}, lambda _, x, y, z: torch.cat([x, y, z], 1), IMAGE, [1, 5, 6], [2, 5, 6])
     case({"type": "concat", "axis": 2}, lambda _, x, y: torch.cat([x, y], 3), VOLUME, [4, 3, 2, 4])
@@ -335,6 +348,11 @@ def indexed() -> None:
     case({"type": "lstm", "units": 5}, lstm, LINE)
     case({"type": "lstm", "units": 5}, lstm, LINE, flags, [2, 3])
     case({"type": "lstm", "units": 5, "sequences": False}, lambda p, x, y: lstm(p, x, None, y)[..., -1], LINE, [3])
+    case(
+        {"type": "lstm", "units": 5, "time_major": True},
+        lambda p, x: lstm(p, x.permute(1, 2, 0)).permute(2, 0, 1),
+        [BATCH, 4],
+    )
     symbols = torch.tensor([[301, 0, 7, 301], [2, 511, 257, 1], [7, 7, 3, 299]])
     case(
         {"type": "embedding", "count": 512, "units": 3},

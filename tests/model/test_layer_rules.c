@@ -26,7 +26,8 @@ static void mistakes_name_the_layer_and_a_remedy(UNUSED void **state) {
         {"{'type': 'dense', 'name': 'a', 'units': 120, 'tied': 'a'}", "cannot be tied"},
         {DENSE "{'type': 'dense', 'units': 3, 'shares': 'a'}", "needs \"a.weight\" to be 3x3"},
         {DENSE "{'type': 'batch_norm', 'shares': 'a'}", "cannot share the parameters of \"a\""},
-        {"{'type': 'dense', 'name': 'a', 'units': 120}, {'type': 'dense', 'units': 120, 'shares': 'a'}", "different shapes"},
+        {"{'type': 'dense', 'name': 'a', 'units': 120}, {'type': 'dense', 'units': 120, 'shares': 'a'}",
+         "different shapes"},
         {"{'type': 'dense', 'name': 'a', 'units': 3, 'shares': 'a'}", "circle"},
         {"{'type': 'group_norm', 'groups': 3}", "3 groups cannot share the 4 channels"},
         {FLAT "{'type': 'lrn', 'mode': 'within'}", "spatial axes"},
@@ -62,7 +63,8 @@ static void mistakes_name_the_layer_and_a_remedy(UNUSED void **state) {
         {"{'type': 'random'}", "neither"},
     };
     for (int i = 0; i < TL_LENGTH(mistakes); i++)
-        assert_fails(try_model(net("[4, 5, 6]", mistakes[i][0])), TALUS_BAD_INPUT, "net.json: layer \"", "; ", mistakes[i][1]);
+        assert_fails(try_model(net("[4, 5, 6]", mistakes[i][0])), TALUS_BAD_INPUT, "net.json: layer \"", "; ",
+                     mistakes[i][1]);
 }
 
 static void fields_follow_each_layer(UNUSED void **state) {
@@ -123,11 +125,14 @@ static void assert_moments(const double *values, int step, int count, double mea
 
 static void random_layers_draw_what_they_say(UNUSED void **state) {
     assert_moments(predict("{'type': 'random', 'inputs': 'input'}", false), 1, ITEMS * AREA, 0, 1);
-    assert_moments(predict("{'type': 'random', 'shape': [2], 'distribution': 'uniform'}", false), 1, ITEMS * 2, 0.5, 1.0 / 12);
+    assert_moments(predict("{'type': 'random', 'shape': [2], 'distribution': 'uniform'}", false), 1, ITEMS * 2, 0.5,
+                   1.0 / 12);
     assert_moments(predict("{'type': 'dropout', 'rate': 0.25}", true), AREA, ITEMS, 1, 1.0 / 3);
     assert_moments(predict("{'type': 'dropout', 'rate': 0.25}", false), AREA, ITEMS, 1, 0);
-    assert_moments(predict("{'type': 'dropout', 'rate': 0.25, 'rescale': false, 'always': true}", false), AREA, ITEMS, 0.75, 0.1875);
-    assert_moments(predict("{'type': 'constant', 'shape': [2, 2], 'values': [[1, 2], [3, 4]]}", false) + 1, 4, ITEMS, 2, 0);
+    assert_moments(predict("{'type': 'dropout', 'rate': 0.25, 'rescale': false, 'always': true}", false), AREA, ITEMS,
+                   0.75, 0.1875);
+    assert_moments(predict("{'type': 'constant', 'shape': [2, 2], 'values': [[1, 2], [3, 4]]}", false) + 1, 4, ITEMS, 2,
+                   0);
 }
 
 static void crops_are_random_in_training_alone(UNUSED void **state) {
@@ -144,11 +149,13 @@ static void crops_are_random_in_training_alone(UNUSED void **state) {
 }
 
 static double mean_after_a_step(tl_model *model, const double *inputs, int64_t batch) {
-    tl_feed feed = {.dtype = TALUS_F64, .batch = batch, .items = batch, .staged = true, .columns = {{TALUS_F64}, {TALUS_F64}}};
+    tl_feed feed = {
+        .dtype = TALUS_F64, .batch = batch, .items = batch, .staged = true, .columns = {{TALUS_F64}, {TALUS_F64}}};
     tl_lowered lowered;
     double loss = 0;
     assert_ok(tl_lower_training(model, &feed, 1, &lowered));
-    run_lowered(model, lowered, open_or_skip("cpu"), (graph_data){.columns = {inputs, inputs}}, 1, TL_SLOT_HISTORY, &loss);
+    run_lowered(model, lowered, open_or_skip("cpu"), (graph_data){.columns = {inputs, inputs}}, 1, TL_SLOT_HISTORY,
+                &loss);
     return *(const double *)model->parameters[2].values;
 }
 

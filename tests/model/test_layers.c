@@ -28,11 +28,13 @@ static json_t *definition_of(json_t *test) {
         json_array_append_new(inputs, json_pack("{ss sO}", "name", is_shifted ? raw : name, "shape", shape));
         if (!is_shifted)
             continue;
-        json_array_append_new(layers, json_pack("{ss ss sO sb}", "type", "constant", "name", shift, "shape", shape, "trainable", 1));
+        json_array_append_new(
+            layers, json_pack("{ss ss sO sb}", "type", "constant", "name", shift, "shape", shape, "trainable", 1));
         json_array_append_new(layers, json_pack("{ss ss s[ss]}", "type", "add", "name", name, "inputs", raw, shift));
     }
     json_array_extend(layers, json_object_get(test, "layers"));
-    return json_pack("{so so ss s{ss si sb sf}}", "inputs", inputs, "layers", layers, "loss", "mse", "train", "solver", "sgd", "lr", 1, "shuffle", 0, "loss_scale", 1.0);
+    return json_pack("{so so ss s{ss si sb sf}}", "inputs", inputs, "layers", layers, "loss", "mse", "train", "solver",
+                     "sgd", "lr", 1, "shuffle", 0, "loss_scale", 1.0);
 }
 
 /* By way of its own JSON, so that every key is seen to survive a .talus file. */
@@ -65,7 +67,8 @@ static graph_data data_of(const tl_model *model, json_t *test, tl_feed *feed) {
         int64_t count = BATCH * tl_shape_count(&model->columns[i].shape);
         assert_true(count <= MOST_VALUES);
         for (int64_t at = 0; at < count; at++)
-            values[i][at] = stated ? json_number_value(json_array_get(stated, (size_t)at)) : wave(i < model->input_count ? name : "label", at);
+            values[i][at] = stated ? json_number_value(json_array_get(stated, (size_t)at))
+                                   : wave(i < model->input_count ? name : "label", at);
         data.columns[i] = values[i];
         feed->columns[i].type = TALUS_F64;
     }
@@ -92,7 +95,8 @@ static int count_wrong_changes(const tl_model *model, json_t *changes, double to
         const tl_parameter *parameter = &model->parameters[i];
         for (int64_t at = 0; at < parameter->count; at++)
             change[at] = tl_element_get(parameter->values, model->dtype, at) - wave(parameter->name, at);
-        wrong += differs(parameter->name, change, parameter->count, json_object_get(changes, parameter->name), tolerance);
+        wrong +=
+            differs(parameter->name, change, parameter->count, json_object_get(changes, parameter->name), tolerance);
     }
     return wrong + (json_object_size(changes) != (size_t)model->parameter_count);
 }
@@ -109,7 +113,8 @@ static bool agrees(json_t *test, tl_device *device, talus_dtype dtype, double to
     int wrong = count_wrong_changes(model, json_object_get(test, "changes"), tolerance);
     assert_ok(tl_lower_prediction(model, &feed, false, NULL, 0, &lowered));
     run_lowered(model, lowered, device, data, 1, TL_SLOT_OUTPUT, output);
-    wrong += differs("the prediction", output, json_integer_value(json_object_get(test, "count")), json_object_get(test, "prediction"), tolerance);
+    wrong += differs("the prediction", output, json_integer_value(json_object_get(test, "count")),
+                     json_object_get(test, "prediction"), tolerance);
     tl_model_destroy(model);
     return wrong == 0 && fabs(loss - expected) <= tolerance * expected;
 }

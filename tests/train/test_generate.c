@@ -75,15 +75,19 @@ static void assert_greedy(const char *body, const char *device, const talus_arra
 
 static void greedy_symbols_are_the_likeliest_given_all_before(void **state) {
     open_or_skip(*state);
-    assert_greedy(INDICES LSTM "}, " LSTM "}, " HEAD "}", *state, (const talus_array *[]){item.indices, item.indices}, 2);
-    assert_greedy("'inputs': [{'name': 'x', 'shape': [5, 24]}, {'name': 'on', 'shape': [1, 24]}], 'layers': [" LSTM ", 'inputs': ['x', 'on']}, " HEAD ", 'activation': 'softmax'}",
+    assert_greedy(INDICES LSTM "}, " LSTM "}, " HEAD "}", *state, (const talus_array *[]){item.indices, item.indices},
+                  2);
+    assert_greedy("'inputs': [{'name': 'x', 'shape': [5, 24]}, {'name': 'on', 'shape': [1, 24]}], 'layers': [" LSTM
+                  ", 'inputs': ['x', 'on']}, " HEAD ", 'activation': 'softmax'}",
                   *state, (const talus_array *[]){item.one_hot, item.continues, item.indices}, 3);
 }
 
 static void draws_follow_the_probabilities_at_a_temperature(UNUSED void **state) {
     static int32_t symbols[DRAWS];
-    talus_model *model = drawn_model(INDICES "{'type': 'power', 'scale': 0}, {'type': 'constant', 'shape': [5, 1], 'values': [0, 1, 2, 3, 4]},"
-                    "{'type': 'add', 'inputs': ['power1', 'constant1'], 'activation': 'softmax'}", "cpu", (const talus_array *[]){item.indices, item.indices}, 2);
+    talus_model *model = drawn_model(
+        INDICES "{'type': 'power', 'scale': 0}, {'type': 'constant', 'shape': [5, 1], 'values': [0, 1, 2, 3, 4]},"
+                "{'type': 'add', 'inputs': ['power1', 'constant1'], 'activation': 'softmax'}",
+        "cpu", (const talus_array *[]){item.indices, item.indices}, 2);
     talus_generate_options options = {sizeof options, .temperature = 2, .seed = 3};
     assert_ok(talus_generate(model, item.symbols, 1, &options, symbols, DRAWS));
     double shares[SYMBOLS] = {0}, total = expm1(2.5) / expm1(0.5);
@@ -108,7 +112,8 @@ static void draws_follow_the_probabilities_at_a_temperature(UNUSED void **state)
 
 static void models_that_cannot_step_are_refused(UNUSED void **state) {
     int32_t next = 0;
-    talus_model *model = drawn_model(INDICES "{'type': 'conv', 'filters': 5, 'window': 3, 'padding': 1}", "cpu", (const talus_array *[]){item.indices, item.indices}, 2);
+    talus_model *model = drawn_model(INDICES "{'type': 'conv', 'filters': 5, 'window': 3, 'padding': 1}", "cpu",
+                                     (const talus_array *[]){item.indices, item.indices}, 2);
     assert_fails(talus_generate(model, item.symbols, 1, NULL, &next, 1), TALUS_BAD_INPUT, "\"conv1\" joins steps");
     talus_model_destroy(model);
     assert_ok(talus_model_create(json_of("{" INDICES LSTM "}]}"), NULL, &model));

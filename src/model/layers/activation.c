@@ -30,7 +30,8 @@ static const tl_key alpha_keys[] = {{ALPHA_KEY(offsetof(tl_layer, activation))},
 static const tl_key approximate_keys[] = {{APPROXIMATE_KEY(offsetof(tl_layer, activation))}, {0}};
 static const tl_key axis_keys[] = {{AXIS_KEY(offsetof(tl_layer, activation))}, {0}};
 
-#define DEFINE(name, kind, keys, rule) const tl_layer_type tl_##name##_layer = {#name, keys, {1, 1}, .activation = TL_ACTIVATE_##kind, .order = (rule)}
+#define DEFINE(name, kind, keys, rule)                                                                                 \
+    const tl_layer_type tl_##name##_layer = {#name, keys, {1, 1}, .activation = TL_ACTIVATE_##kind, .order = (rule)}
 DEFINE(relu, RELU, tl_no_keys, TL_KEEPS_ORDER);
 DEFINE(leaky_relu, LEAKY_RELU, slope_keys, TL_KEEPS_ORDER);
 DEFINE(elu, ELU, alpha_keys, TL_KEEPS_ORDER);
@@ -64,7 +65,8 @@ static const char *stray_key(const tl_activation *activation) {
 talus_status tl_check_activation(const tl_layer *layer) {
     const char *stray = stray_key(&layer->activation);
     if (stray)
-        return tl_fail(TALUS_BAD_INPUT, "its activation %s has no \"%s\"; remove the key", names[layer->activation.kind], stray);
+        return tl_fail(TALUS_BAD_INPUT, "its activation %s has no \"%s\"; remove the key",
+                       names[layer->activation.kind], stray);
     return tl_check_axis(layer, layer->activation.axis);
 }
 
@@ -100,7 +102,8 @@ static tl_value *elu(tl_graph *graph, tl_value *x, double alpha) {
 static tl_value *softplus(tl_graph *graph, tl_value *x) {
     tl_value *is_linear = above(graph, x, 20);
     tl_value *small = tl_select(graph, is_linear, tl_constant(graph, 0), tl_with_range(graph, x));
-    return tl_select(graph, is_linear, x, tl_cast(graph, tl_unary(graph, TL_LOG1P, tl_unary(graph, TL_EXP, small)), x->dtype));
+    return tl_select(graph, is_linear, x,
+                     tl_cast(graph, tl_unary(graph, TL_LOG1P, tl_unary(graph, TL_EXP, small)), x->dtype));
 }
 
 /* The chance that a normal draw is below x. The approximation is (1 + tanh z) / 2, which is sigmoid(2 z). */
@@ -108,7 +111,8 @@ static tl_value *normal_below(tl_graph *graph, tl_value *x, bool approximate) {
     if (!approximate)
         return tl_plus(graph, tl_scale(graph, tl_unary(graph, TL_ERF, tl_scale(graph, x, M_SQRT1_2)), 0.5), 0.5);
     tl_value *wide = tl_with_range(graph, x);
-    tl_value *cubic = tl_multiply(graph, wide, tl_plus(graph, tl_scale(graph, tl_multiply(graph, wide, wide), 0.044715), 1));
+    tl_value *cubic =
+        tl_multiply(graph, wide, tl_plus(graph, tl_scale(graph, tl_multiply(graph, wide, wide), 0.044715), 1));
     return tl_cast(graph, tl_unary(graph, TL_SIGMOID, tl_scale(graph, cubic, sqrt(8 / M_PI))), x->dtype);
 }
 

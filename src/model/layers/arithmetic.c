@@ -42,8 +42,8 @@ typedef struct combination {
 static talus_status infer_add(tl_model *model, tl_layer *layer) {
     int64_t count = TL_OWN(combination, layer)->coefficients.count;
     if (count > 0 && count != layer->input_count)
-        return tl_fail(TALUS_BAD_INPUT, "its \"coefficients\" number %" PRId64 ", and its inputs %d; give one for each", count,
-                       layer->input_count);
+        return tl_fail(TALUS_BAD_INPUT, "its \"coefficients\" number %" PRId64 ", and its inputs %d; give one for each",
+                       count, layer->input_count);
     if (count == 0 && layer->input_count == 1)
         return tl_fail(TALUS_BAD_INPUT, "add takes 2 to %d inputs, not 1; list the layers that it joins as its inputs",
                        TL_MAX_LAYER_INPUTS);

@@ -94,11 +94,20 @@ tl_parameter tl_turned_parameter(tl_parameter_kind kind, tl_shape shape, int cha
 
 tl_parameter tl_dense_weight(int64_t units, const tl_shape *input) {
     int64_t count = tl_shape_count(input);
-    return (tl_parameter){.kind = TL_PRODUCT_WEIGHT, .shape = TL_SHAPE(units, count), .fan_in = count, .fan_out = units, .channels = input->dims[0], .positions = count / input->dims[0]};
+    return (tl_parameter){.kind = TL_PRODUCT_WEIGHT,
+                          .shape = TL_SHAPE(units, count),
+                          .fan_in = count,
+                          .fan_out = units,
+                          .channels = input->dims[0],
+                          .positions = count / input->dims[0]};
 }
 
 talus_status tl_declare_bias(tl_model *model, tl_layer *layer, int64_t width, const tl_parameter *weight) {
-    tl_parameter bias = {.kind = TL_REAL_PARAMETER, .is_bias = true, .shape = TL_SHAPE(width), .fan_in = weight->fan_in, .fan_out = weight->fan_out};
+    tl_parameter bias = {.kind = TL_REAL_PARAMETER,
+                         .is_bias = true,
+                         .shape = TL_SHAPE(width),
+                         .fan_in = weight->fan_in,
+                         .fan_out = weight->fan_out};
     return layer->bias.wanted ? tl_declare_parameter(model, layer, TL_BIAS, "bias", bias) : TALUS_OK;
 }
 

@@ -12,7 +12,9 @@ static talus_status find_tied(const tl_model *model, const tl_layer *layer, cons
         return tl_fail_at(status, "tied");
     *tied = &model->layers[index];
     if (*tied >= layer || (*tied)->type != &tl_dense_layer || TL_OWN(tie, *tied)->to)
-        return tl_fail(TALUS_BAD_INPUT, "it cannot be tied to \"%s\"; name an earlier dense layer that is not tied itself", (*tied)->name);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "it cannot be tied to \"%s\"; name an earlier dense layer that is not tied itself",
+                       (*tied)->name);
     return TALUS_OK;
 }
 
@@ -53,8 +55,10 @@ static tl_value *tied_product(tl_lowering *lowering, const tl_layer *layer, tl_v
     tl_graph *graph = lowering->graph;
     const tl_parameter *weight = &lowering->model->parameters[layer->parameters[TL_WEIGHT]];
     int64_t rows = x->shape.dims[0];
-    x = tl_reshape(graph, tl_channels_first(graph, &tl_input_of(lowering->model, layer, 0)->held, x), TL_SHAPE(rows, weight->shape.dims[0]));
-    tl_value *y = tl_dense_transposed(graph, x, tl_layer_operand(lowering, layer, TL_WEIGHT), tl_result_type(lowering, layer));
+    x = tl_reshape(graph, tl_channels_first(graph, &tl_input_of(lowering->model, layer, 0)->held, x),
+                   TL_SHAPE(rows, weight->shape.dims[0]));
+    tl_value *y =
+        tl_dense_transposed(graph, x, tl_layer_operand(lowering, layer, TL_WEIGHT), tl_result_type(lowering, layer));
     tl_shape other = TL_SHAPE(weight->channels, weight->positions);
     y = tl_channels_first(graph, &other, tl_reshape(graph, y, tl_held_shape(rows, &other)));
     return tl_reshape(graph, y, TL_SHAPE(rows, layer->shape.dims[0]));
@@ -77,4 +81,5 @@ static const tl_key dense_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_dense_layer = {"dense", dense_keys, {1, 1}, .order = TL_TAKES_ORDER, .infer = infer_dense, .lower = lower_dense};
+const tl_layer_type tl_dense_layer = {
+    "dense", dense_keys, {1, 1}, .order = TL_TAKES_ORDER, .infer = infer_dense, .lower = lower_dense};

@@ -50,7 +50,8 @@ static talus_status infer_batch_norm(tl_model *model, tl_layer *layer) {
     TL_TRY(declare(model, layer, RUNNING_MEAN, "running_mean", TL_START_AT_0));
     TL_TRY(declare(model, layer, RUNNING_VARIANCE, "running_var", TL_START_AT_1));
     tl_parameter count = {.kind = TL_STATISTIC, .usual = TL_START_AT_0, .shape = TL_SCALAR, .fan_in = 1, .fan_out = 1};
-    return own->momentum < 0 ? tl_declare_parameter(model, layer, BATCHES_TRACKED, "num_batches_tracked", count) : TALUS_OK;
+    return own->momentum < 0 ? tl_declare_parameter(model, layer, BATCHES_TRACKED, "num_batches_tracked", count)
+                             : TALUS_OK;
 }
 
 /* Layers that share a statistic update it in turn. */
@@ -75,7 +76,8 @@ static void track(tl_lowering *lowering, const tl_layer *layer, tl_moments seen,
         share = tl_divide(graph, share, *batches);
     }
     move_towards(graph, latest(lowering, layer, RUNNING_MEAN), seen.mean, share);
-    move_towards(graph, latest(lowering, layer, RUNNING_VARIANCE), tl_scale(graph, seen.variance, samples / (samples - 1)), share);
+    move_towards(graph, latest(lowering, layer, RUNNING_VARIANCE),
+                 tl_scale(graph, seen.variance, samples / (samples - 1)), share);
 }
 
 static tl_value *normalise_batch(tl_lowering *lowering, const tl_layer *layer, tl_value *x) {
@@ -87,7 +89,10 @@ static tl_value *normalise_batch(tl_lowering *lowering, const tl_layer *layer, t
     int64_t samples = x->count / x->shape.dims[x->shape.rank - 1];
     bool is_frozen = model->layers[model->parameters[layer->parameters[RUNNING_MEAN]].layer].frozen;
     if (samples == 1 && lowering->stepping && !is_frozen && model->training.batch == 1)
-        return tl_graph_fail(graph, TALUS_BAD_INPUT, "layer \"%s\": a batch of one gives it a single value to take a variance of; use a larger batch, or group_norm", layer->name);
+        return tl_graph_fail(graph, TALUS_BAD_INPUT,
+                             "layer \"%s\": a batch of one gives it a single value to take a variance of; use a larger "
+                             "batch, or group_norm",
+                             layer->name);
     if (!lowering->training || is_frozen || samples == 1) { /* an epoch may end in a batch of one */
         tl_value *mean = tl_layer_operand(lowering, layer, RUNNING_MEAN);
         return tl_normalise_by(graph, x, &how, (tl_moments){mean, tl_layer_operand(lowering, layer, RUNNING_VARIANCE)});
@@ -109,7 +114,9 @@ static tl_value *lower_batch_norm(tl_lowering *lowering, const tl_layer *layer, 
 
 static talus_status infer_group_norm(tl_model *model, tl_layer *layer) {
     if (layer->shape.dims[0] % layer->groups != 0)
-        return tl_fail(TALUS_BAD_INPUT, "%" PRId64 " groups cannot share the %" PRId64 " channels of its input %s equally; use a number that divides them",
+        return tl_fail(TALUS_BAD_INPUT,
+                       "%" PRId64 " groups cannot share the %" PRId64
+                       " channels of its input %s equally; use a number that divides them",
                        layer->groups, layer->shape.dims[0], tl_shape_label(&layer->shape).text);
     return declare_affine(model, layer);
 }
@@ -119,7 +126,11 @@ static tl_value *lower_group_norm(tl_lowering *lowering, const tl_layer *layer, 
     return tl_normalise(lowering->graph, inputs[0], &how, NULL);
 }
 
-#define NORMALISATION_KEYS {TL_OWN_KEY("epsilon", TL_KEY_NUMBER, normalisation, epsilon), TL_AT_LEAST(0)}, {TL_OWN_KEY("affine", TL_KEY_FLAG, normalisation, affine)}, {TL_ACTIVATION_KEY}, TL_WEIGHT_KEYS, {TL_BIAS_KEY}
+#define NORMALISATION_KEYS                                                                                             \
+    {TL_OWN_KEY("epsilon", TL_KEY_NUMBER, normalisation, epsilon), TL_AT_LEAST(0)},                                    \
+        {TL_OWN_KEY("affine", TL_KEY_FLAG, normalisation, affine)}, {TL_ACTIVATION_KEY}, TL_WEIGHT_KEYS, {             \
+        TL_BIAS_KEY                                                                                                    \
+    }
 
 static const char *const momentum_names[] = {"cumulative", NULL};
 static const char *const per_names[] = {"channel", "element", NULL};
@@ -139,8 +150,18 @@ static const tl_key group_norm_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_batch_norm_layer = {"batch_norm", batch_norm_keys, {1, 1}, .set_defaults = set_normalisation, .infer = infer_batch_norm, .lower = lower_batch_norm};
-const tl_layer_type tl_group_norm_layer = {"group_norm", group_norm_keys, {1, 1}, .set_defaults = set_normalisation, .infer = infer_group_norm, .lower = lower_group_norm};
+const tl_layer_type tl_batch_norm_layer = {"batch_norm",
+                                           batch_norm_keys,
+                                           {1, 1},
+                                           .set_defaults = set_normalisation,
+                                           .infer = infer_batch_norm,
+                                           .lower = lower_batch_norm};
+const tl_layer_type tl_group_norm_layer = {"group_norm",
+                                           group_norm_keys,
+                                           {1, 1},
+                                           .set_defaults = set_normalisation,
+                                           .infer = infer_group_norm,
+                                           .lower = lower_group_norm};
 
 typedef struct response {
     int64_t size;
@@ -168,10 +189,13 @@ static tl_value *lower_lrn(tl_lowering *lowering, const tl_layer *layer, tl_valu
     const response *own = TL_OWN(response, layer);
     tl_graph *graph = lowering->graph;
     if (own->mode == ACROSS)
-        return tl_lrn(graph, inputs[0], &(tl_response_window){(own->size - 1) / 2, own->size / 2, own->k, own->alpha / (double)own->size, own->beta});
+        return tl_lrn(graph, inputs[0],
+                      &(tl_response_window){(own->size - 1) / 2, own->size / 2, own->k, own->alpha / (double)own->size,
+                                            own->beta});
     tl_value *x = tl_with_range(graph, inputs[0]);
     tl_value *energy = tl_pool(graph, tl_multiply(graph, x, x), TL_POOL_AVERAGE_WITH_PADDING, &layer->sliding);
-    tl_value *factor = tl_binary(graph, TL_POWER, tl_plus(graph, tl_scale(graph, energy, own->alpha), own->k), tl_constant(graph, -own->beta));
+    tl_value *factor = tl_binary(graph, TL_POWER, tl_plus(graph, tl_scale(graph, energy, own->alpha), own->k),
+                                 tl_constant(graph, -own->beta));
     return tl_cast(graph, tl_multiply(graph, x, factor), inputs[0]->dtype);
 }
 
@@ -186,4 +210,5 @@ static const tl_key lrn_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_lrn_layer = {"lrn", lrn_keys, {1, 1}, .set_defaults = set_lrn, .infer = infer_lrn, .lower = lower_lrn};
+const tl_layer_type tl_lrn_layer = {
+    "lrn", lrn_keys, {1, 1}, .set_defaults = set_lrn, .infer = infer_lrn, .lower = lower_lrn};

@@ -58,7 +58,8 @@ static tl_value *lower_channel_pool(tl_lowering *lowering, const tl_layer *layer
     int64_t channels = tl_input_of(lowering->model, layer, 0)->shape.dims[0];
     tl_value *lines = tl_reshape(lowering->graph, inputs[0], TL_SHAPE(inputs[0]->count / channels, channels, 1));
     if (lines)
-        lines = (TL_OWN(channel_pooling, layer)->mode == MAX ? lower_max_pool : lower_avg_pool)(lowering, layer, &lines);
+        lines =
+            (TL_OWN(channel_pooling, layer)->mode == MAX ? lower_max_pool : lower_avg_pool)(lowering, layer, &lines);
     return tl_reshape(lowering->graph, lines, tl_held_shape(inputs[0]->shape.dims[0], &layer->shape));
 }
 
@@ -80,5 +81,7 @@ static const tl_key pool_keys[] = {
 
 const tl_layer_type tl_max_pool_layer = {
     "max_pool", pool_keys + 2, {1, 1}, .infer = infer_pool, .lower = lower_max_pool};
-const tl_layer_type tl_avg_pool_layer = {"avg_pool", pool_keys + 1, {1, 1}, .infer = infer_pool, .lower = lower_avg_pool};
-const tl_layer_type tl_channel_pool_layer = {"channel_pool", pool_keys, {1, 1}, .infer = infer_channel_pool, .lower = lower_channel_pool};
+const tl_layer_type tl_avg_pool_layer = {
+    "avg_pool", pool_keys + 1, {1, 1}, .infer = infer_pool, .lower = lower_avg_pool};
+const tl_layer_type tl_channel_pool_layer = {
+    "channel_pool", pool_keys, {1, 1}, .infer = infer_channel_pool, .lower = lower_channel_pool};

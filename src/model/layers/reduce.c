@@ -46,7 +46,8 @@ static tl_value *lower_reduce(tl_lowering *lowering, const tl_layer *layer, tl_v
         int first = last;
         while (first > 1 && shape.dims[first - 1] == 1)
             first--;
-        x = mode <= MEAN ? tl_sum(graph, x, first, last) : tl_extreme(graph, mode == MAX ? TL_MAXIMUM : TL_MINIMUM, x, first, last);
+        x = mode <= MEAN ? tl_sum(graph, x, first, last)
+                         : tl_extreme(graph, mode == MAX ? TL_MAXIMUM : TL_MINIMUM, x, first, last);
         last = first;
     }
     if (mode == MEAN)
@@ -77,8 +78,12 @@ static const tl_key reduce_keys[] = {
 };
 
 const tl_layer_type tl_reduce_layer = {"reduce", reduce_keys, {1, 1}, .infer = infer_reduce, .lower = lower_reduce};
-const tl_layer_type tl_global_avg_pool_layer = {"global_avg_pool", reduce_keys + 2, {1, 1}, .set_defaults = set_mean, .infer = infer_global_pool, .lower = lower_global_pool};
-const tl_layer_type tl_global_max_pool_layer = {"global_max_pool", reduce_keys + 2, {1, 1}, .set_defaults = set_max, .infer = infer_global_pool, .lower = lower_global_pool};
+const tl_layer_type tl_global_avg_pool_layer = {
+    "global_avg_pool",          reduce_keys + 2,           {1, 1}, .set_defaults = set_mean,
+    .infer = infer_global_pool, .lower = lower_global_pool};
+const tl_layer_type tl_global_max_pool_layer = {
+    "global_max_pool",          reduce_keys + 2,           {1, 1}, .set_defaults = set_max,
+    .infer = infer_global_pool, .lower = lower_global_pool};
 
 static talus_status infer_argmax(tl_model *model, tl_layer *layer) {
     (void)model;
@@ -96,7 +101,8 @@ static tl_value *lower_argmax(tl_lowering *lowering, const tl_layer *layer, tl_v
         return NULL;
     tl_shape kept = x->shape;
     kept.dims[kept.rank - 1] = 1;
-    return tl_swap_with_channels(graph, tl_reshape(graph, tl_cast(graph, tl_argmax(graph, x), graph->real), kept), axis);
+    return tl_swap_with_channels(graph, tl_reshape(graph, tl_cast(graph, tl_argmax(graph, x), graph->real), kept),
+                                 axis);
 }
 
 static const tl_key argmax_keys[] = {{TL_OWN_KEY("axis", TL_KEY_INTEGER, reduction, axis), TL_AXIS_RANGE}, {0}};

@@ -24,7 +24,9 @@ static talus_status infer_slice(tl_model *model, tl_layer *layer) {
     span.start += span.start < 0 ? extent : 0;
     int64_t room = tl_ceil_div(span.step > 0 ? extent - span.start : span.start + 1, llabs(span.step));
     if (span.start < 0 || span.start >= extent || span.size > room)
-        return tl_fail(TALUS_BAD_INPUT, "it reaches outside the %" PRId64 " positions on axis %" PRId64 " of its input %s; change its \"start\" or \"size\"",
+        return tl_fail(TALUS_BAD_INPUT,
+                       "it reaches outside the %" PRId64 " positions on axis %" PRId64
+                       " of its input %s; change its \"start\" or \"size\"",
                        extent, own->axis, tl_shape_label(&layer->shape).text);
     layer->shape.dims[own->axis] = span.size = span.size ? span.size : room;
     own->taken = span;
@@ -46,7 +48,8 @@ static const tl_key slice_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_slice_layer = {"slice", slice_keys, {1, 1}, .set_defaults = set_slice, .infer = infer_slice, .lower = lower_slice};
+const tl_layer_type tl_slice_layer = {
+    "slice", slice_keys, {1, 1}, .set_defaults = set_slice, .infer = infer_slice, .lower = lower_slice};
 
 typedef struct box {
     tl_axes size, start;
@@ -66,10 +69,13 @@ static talus_status infer_crop(tl_model *model, tl_layer *layer) {
     TL_TRY(tl_check_axes(layer, "start", &own->start));
     TL_TRY(tl_take_size(model, layer, &own->size));
     for (int axis = 0; axis + 1 < input.rank; axis++) {
-        int64_t room = input.dims[axis + 1] - layer->shape.dims[axis + 1], corner = tl_on_axis(&own->start, axis, room / 2);
+        int64_t room = input.dims[axis + 1] - layer->shape.dims[axis + 1],
+                corner = tl_on_axis(&own->start, axis, room / 2);
         if (room < 0 || corner > room)
-            return tl_fail(TALUS_BAD_INPUT, "its result %s%s does not lie within its input %s; make it smaller, or pad the input first",
-                           tl_shape_label(&layer->shape).text, room < 0 ? "" : ", from its \"start\",", tl_shape_label(&input).text);
+            return tl_fail(TALUS_BAD_INPUT,
+                           "its result %s%s does not lie within its input %s; make it smaller, or pad the input first",
+                           tl_shape_label(&layer->shape).text, room < 0 ? "" : ", from its \"start\",",
+                           tl_shape_label(&input).text);
         place_box(layer, axis, corner);
     }
     return TALUS_OK;
@@ -93,7 +99,8 @@ static talus_status infer_pad(tl_model *model, tl_layer *layer) {
 static tl_value *by_axis(tl_graph *graph, const int64_t *numbers, int rank) {
     tl_value *axes = tl_iota(graph, rank), *row = tl_constant(graph, 0);
     for (int axis = 0; axis + 1 < rank; axis++)
-        row = tl_select(graph, tl_binary(graph, TL_EQUAL, axes, tl_constant(graph, axis)), tl_constant(graph, (double)numbers[axis]), row);
+        row = tl_select(graph, tl_binary(graph, TL_EQUAL, axes, tl_constant(graph, axis)),
+                        tl_constant(graph, (double)numbers[axis]), row);
     return row;
 }
 
@@ -108,8 +115,10 @@ static tl_value *crop_at_random(tl_lowering *lowering, const tl_layer *layer, tl
     /* A draw for each spatial axis, and in the channels' place one for the mirror. */
     tl_shape table = TL_SHAPE(shape.dims[0], rank);
     tl_value *draws = tl_random(graph, tl_lower_counters(lowering), tl_layer_stream(lowering, layer), table);
-    tl_value *starts = own->random ? tl_multiply(graph, draws, by_axis(graph, places, rank)) : tl_broadcast(graph, by_axis(graph, own->corner, rank), table);
-    tl_value *coins = tl_binary(graph, TL_LESS, tl_slice(graph, draws, 1, (tl_span){rank - 1, 1, 1}), tl_constant(graph, 0.5));
+    tl_value *starts = own->random ? tl_multiply(graph, draws, by_axis(graph, places, rank))
+                                   : tl_broadcast(graph, by_axis(graph, own->corner, rank), table);
+    tl_value *coins =
+        tl_binary(graph, TL_LESS, tl_slice(graph, draws, 1, (tl_span){rank - 1, 1, 1}), tl_constant(graph, 0.5));
     return tl_crop_items(graph, x, starts, tl_multiply(graph, coins, by_axis(graph, may_mirror, rank)), shape);
 }
 

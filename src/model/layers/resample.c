@@ -23,7 +23,9 @@ static talus_status scale_extents(tl_layer *layer) {
     for (int axis = 1; axis < layer->shape.rank; axis++) {
         double factor = factor_on(own, axis - 1), extent = floor((double)layer->shape.dims[axis] * factor);
         if (extent < 1 || extent > (double)TL_MAX_EXTENT)
-            return tl_fail(TALUS_BAD_INPUT, "its factor %g turns %" PRId64 " positions into %.0f; choose one that leaves 1 to 2^30", factor, layer->shape.dims[axis], extent);
+            return tl_fail(TALUS_BAD_INPUT,
+                           "its factor %g turns %" PRId64 " positions into %.0f; choose one that leaves 1 to 2^30",
+                           factor, layer->shape.dims[axis], extent);
         layer->shape.dims[axis] = (int64_t)extent;
     }
     return TALUS_OK;
@@ -42,7 +44,8 @@ static talus_status infer_upsample(tl_model *model, tl_layer *layer) {
     const resizing *own = TL_OWN(resizing, layer);
     const tl_shape input = layer->shape;
     if ((own->factor.count > 0) + tl_axes_stated(&own->size) + (layer->input_count > 1) != 1)
-        return tl_fail(TALUS_BAD_INPUT, "it needs a \"factor\", a \"size\" or a second input to match; give it just one of them");
+        return tl_fail(TALUS_BAD_INPUT,
+                       "it needs a \"factor\", a \"size\" or a second input to match; give it just one of them");
     if (own->align_corners && own->coordinates)
         return tl_fail(TALUS_BAD_INPUT, "both \"align_corners\" and \"coordinates\" say where it samples; keep one");
     TL_TRY(own->factor.count ? scale_extents(layer) : tl_take_size(model, layer, &own->size));
@@ -81,7 +84,8 @@ static const tl_key upsample_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_upsample_layer = {"upsample", upsample_keys, {1, 2}, .infer = infer_upsample, .lower = lower_upsample};
+const tl_layer_type tl_upsample_layer = {
+    "upsample", upsample_keys, {1, 2}, .infer = infer_upsample, .lower = lower_upsample};
 
 static talus_status infer_adaptive(tl_model *model, tl_layer *layer) {
     const tl_shape input = layer->shape;
@@ -102,4 +106,5 @@ static const tl_key adaptive_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_adaptive_avg_pool_layer = {"adaptive_avg_pool", adaptive_keys, {1, 1}, .infer = infer_adaptive, .lower = lower_adaptive};
+const tl_layer_type tl_adaptive_avg_pool_layer = {
+    "adaptive_avg_pool", adaptive_keys, {1, 1}, .infer = infer_adaptive, .lower = lower_adaptive};

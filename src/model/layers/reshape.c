@@ -24,7 +24,9 @@ static talus_status infer_reshape(tl_model *model, tl_layer *layer) {
     (void)model;
     const tl_integers *extents = &TL_OWN(arrangement, layer)->numbers;
     if (extents->count < 1 || extents->count > 1 + TL_MAX_SPATIAL)
-        return tl_fail(TALUS_BAD_INPUT, "its shape has %d axes; give channels and up to %d spatial axes, with no batch axis", (int)extents->count, TL_MAX_SPATIAL);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "its shape has %d axes; give channels and up to %d spatial axes, with no batch axis",
+                       (int)extents->count, TL_MAX_SPATIAL);
     tl_shape stated = {.rank = (int)extents->count}, shape = stated;
     int rest = -1;
     for (int axis = 0; axis < shape.rank; axis++) {
@@ -43,8 +45,11 @@ static talus_status infer_reshape(tl_model *model, tl_layer *layer) {
     if (rest >= 0)
         shape.dims[rest] = count / tl_shape_count(&shape);
     if (tl_shape_count(&shape) != count || count == 0)
-        return tl_fail(TALUS_BAD_INPUT, "the %" PRId64 " elements of its input %s do not fill the shape %s; write -1 for the extent that takes the rest",
-                       tl_shape_count(&layer->shape), tl_shape_label(&layer->shape).text, tl_shape_label(&stated).text);
+        return tl_fail(
+            TALUS_BAD_INPUT,
+            "the %" PRId64
+            " elements of its input %s do not fill the shape %s; write -1 for the extent that takes the rest",
+            tl_shape_count(&layer->shape), tl_shape_label(&layer->shape).text, tl_shape_label(&stated).text);
     layer->shape = shape;
     return TALUS_OK;
 }
@@ -61,9 +66,11 @@ static tl_value *lower_reshape(tl_lowering *lowering, const tl_layer *layer, tl_
 
 static const tl_key reshape_keys[] = {
     {TL_OWN_KEY("shape", TL_KEY_INTEGERS, arrangement, numbers), TL_EXTENT_FROM(-1), .required = true},
-{TL_OWN_KEY("rows", TL_KEY_INTEGER, arrangement, rows), TL_EXTENT_FROM(-1)}, {0}};
+    {TL_OWN_KEY("rows", TL_KEY_INTEGER, arrangement, rows), TL_EXTENT_FROM(-1)},
+    {0}};
 
-const tl_layer_type tl_reshape_layer = {"reshape", reshape_keys, {1, 1}, .order = TL_TAKES_ORDER, .infer = infer_reshape, .lower = lower_reshape};
+const tl_layer_type tl_reshape_layer = {
+    "reshape", reshape_keys, {1, 1}, .order = TL_TAKES_ORDER, .infer = infer_reshape, .lower = lower_reshape};
 
 static talus_status infer_transpose(tl_model *model, tl_layer *layer) {
     const tl_integers *axes = &TL_OWN(arrangement, layer)->numbers;
@@ -72,7 +79,8 @@ static talus_status infer_transpose(tl_model *model, tl_layer *layer) {
     for (int64_t i = 0; i < axes->count; i++)
         named |= 1U << axes->values[i];
     if (axes->count != input->rank || named != (1U << input->rank) - 1)
-        return tl_fail(TALUS_BAD_INPUT, "its input %s has the axes 0 to %d; list each of them once", tl_shape_label(input).text, input->rank - 1);
+        return tl_fail(TALUS_BAD_INPUT, "its input %s has the axes 0 to %d; list each of them once",
+                       tl_shape_label(input).text, input->rank - 1);
     for (int axis = 0; axis < input->rank; axis++)
         layer->shape.dims[axis] = input->dims[axes->values[axis]];
     return TALUS_OK;
@@ -88,7 +96,8 @@ static tl_value *lower_transpose(tl_lowering *lowering, const tl_layer *layer, t
 static const tl_key transpose_keys[] = {
     {TL_OWN_KEY("axes", TL_KEY_INTEGERS, arrangement, numbers), TL_AXIS_RANGE, .required = true}, {0}};
 
-const tl_layer_type tl_transpose_layer = {"transpose", transpose_keys, {1, 1}, .infer = infer_transpose, .lower = lower_transpose};
+const tl_layer_type tl_transpose_layer = {
+    "transpose", transpose_keys, {1, 1}, .infer = infer_transpose, .lower = lower_transpose};
 
 static talus_status infer_concat(tl_model *model, tl_layer *layer) {
     int64_t axis = TL_OWN(arrangement, layer)->axis;
@@ -99,8 +108,11 @@ static talus_status infer_concat(tl_model *model, tl_layer *layer) {
         tl_shape rest = other->shape;
         rest.dims[axis] = first->shape.dims[axis];
         if (!tl_shape_equal(&rest, &first->shape))
-            return tl_fail(TALUS_BAD_INPUT, "its input \"%s\" is %s, but \"%s\" is %s; crop or pad them so that they differ on axis %" PRId64 " alone",
-                           first->name, tl_shape_label(&first->shape).text, other->name, tl_shape_label(&other->shape).text, axis);
+            return tl_fail(
+                TALUS_BAD_INPUT,
+                "its input \"%s\" is %s, but \"%s\" is %s; crop or pad them so that they differ on axis %" PRId64
+                " alone",
+                first->name, tl_shape_label(&first->shape).text, other->name, tl_shape_label(&other->shape).text, axis);
         layer->shape.dims[axis] += other->shape.dims[axis];
     }
     tl_join_fields(model, layer, fmin);
@@ -111,9 +123,11 @@ static tl_value *lower_concat(tl_lowering *lowering, const tl_layer *layer, tl_v
     tl_value *parts[TL_MAX_LAYER_INPUTS] = {0};
     for (int i = 0; i < layer->input_count; i++)
         parts[i] = tl_cast(lowering->graph, inputs[i], tl_joint_type(lowering, layer, inputs));
-    return tl_concat(lowering->graph, parts, layer->input_count, tl_held_axis(layer->shape.rank, TL_OWN(arrangement, layer)->axis));
+    return tl_concat(lowering->graph, parts, layer->input_count,
+                     tl_held_axis(layer->shape.rank, TL_OWN(arrangement, layer)->axis));
 }
 
 static const tl_key concat_keys[] = {{TL_OWN_KEY("axis", TL_KEY_INTEGER, arrangement, axis), TL_AXIS_RANGE}, {0}};
 
-const tl_layer_type tl_concat_layer = {"concat", concat_keys, {1, TL_MAX_LAYER_INPUTS}, .infer = infer_concat, .lower = lower_concat};
+const tl_layer_type tl_concat_layer = {
+    "concat", concat_keys, {1, TL_MAX_LAYER_INPUTS}, .infer = infer_concat, .lower = lower_concat};

@@ -10,9 +10,13 @@ typedef struct interest {
 static talus_status infer_roi_crop(tl_model *model, tl_layer *layer) {
     const tl_shape *shape = &TL_OWN(interest, layer)->shape;
     const tl_layer *starts = tl_input_of(model, layer, 1);
-    if (shape->rank != layer->shape.rank || tl_shape_count(&starts->shape) != shape->rank || starts->shape.dims[0] != shape->rank)
-        return tl_fail(TALUS_BAD_INPUT, "its input %s has %d axes, but its shape is %s and \"%s\" is %s; give both a number for each axis, channels first",
-                       tl_shape_label(&layer->shape).text, layer->shape.rank, tl_shape_label(shape).text, starts->name, tl_shape_label(&starts->shape).text);
+    if (shape->rank != layer->shape.rank || tl_shape_count(&starts->shape) != shape->rank ||
+        starts->shape.dims[0] != shape->rank)
+        return tl_fail(TALUS_BAD_INPUT,
+                       "its input %s has %d axes, but its shape is %s and \"%s\" is %s; give both a number for each "
+                       "axis, channels first",
+                       tl_shape_label(&layer->shape).text, layer->shape.rank, tl_shape_label(shape).text, starts->name,
+                       tl_shape_label(&starts->shape).text);
     for (int axis = 0; axis < shape->rank; axis++)
         if (shape->dims[axis] > 0)
             layer->shape.dims[axis] = shape->dims[axis];
@@ -27,12 +31,16 @@ static tl_value *lower_roi_crop(tl_lowering *lowering, const tl_layer *layer, tl
         tl_value *spatial = tl_slice(graph, starts, 1, (tl_span){1, rank - 1, 1});
         starts = tl_concat(graph, (tl_value *[]){spatial, tl_slice(graph, starts, 1, (tl_span){0, 1, 1})}, 2, 1);
     }
-    return starts ? tl_crop_items(graph, inputs[0], starts, NULL, tl_held_shape(inputs[0]->shape.dims[0], &layer->shape)) : NULL;
+    return starts
+               ? tl_crop_items(graph, inputs[0], starts, NULL, tl_held_shape(inputs[0]->shape.dims[0], &layer->shape))
+               : NULL;
 }
 
-static const tl_key roi_crop_keys[] = {{TL_OWN_KEY("shape", TL_KEY_SHAPE, interest, shape), TL_EXTENT_FROM(0), .required = true}, {0}};
+static const tl_key roi_crop_keys[] = {
+    {TL_OWN_KEY("shape", TL_KEY_SHAPE, interest, shape), TL_EXTENT_FROM(0), .required = true}, {0}};
 
-const tl_layer_type tl_roi_crop_layer = {"roi_crop", roi_crop_keys, {2, 2}, .exact_inputs = 1U << 1, .infer = infer_roi_crop, .lower = lower_roi_crop};
+const tl_layer_type tl_roi_crop_layer = {
+    "roi_crop", roi_crop_keys, {2, 2}, .exact_inputs = 1U << 1, .infer = infer_roi_crop, .lower = lower_roi_crop};
 
 static void set_roi_pool(tl_layer *layer) {
     TL_OWN(interest, layer)->scale = 1;
@@ -45,8 +53,11 @@ static talus_status infer_roi_pool(tl_model *model, tl_layer *layer) {
     TL_TRY(tl_check_axes(layer, "size", size));
     int axes = layer->shape.rank - 1;
     if (boxes->shape.dims[0] / 2 != axes)
-        return tl_fail(TALUS_BAD_INPUT, "its boxes \"%s\" are %s; give them %d channels, the first and last position on each spatial axis of %s, or %d with the item first",
-                       boxes->name, tl_shape_label(&boxes->shape).text, 2 * axes, tl_shape_label(&layer->shape).text, 2 * axes + 1);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "its boxes \"%s\" are %s; give them %d channels, the first and last position on each spatial "
+                       "axis of %s, or %d with the item first",
+                       boxes->name, tl_shape_label(&boxes->shape).text, 2 * axes, tl_shape_label(&layer->shape).text,
+                       2 * axes + 1);
     for (int axis = 0; axis < axes; axis++)
         layer->shape.dims[axis + 1] = tl_on_axis(size, axis, 1);
     int64_t each = tl_shape_count(&boxes->shape) / boxes->shape.dims[0];
@@ -79,4 +90,10 @@ static const tl_key roi_pool_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_roi_pool_layer = {"roi_pool", roi_pool_keys, {2, 2}, .exact_inputs = 1U << 1, .set_defaults = set_roi_pool, .infer = infer_roi_pool, .lower = lower_roi_pool};
+const tl_layer_type tl_roi_pool_layer = {"roi_pool",
+                                         roi_pool_keys,
+                                         {2, 2},
+                                         .exact_inputs = 1U << 1,
+                                         .set_defaults = set_roi_pool,
+                                         .infer = infer_roi_pool,
+                                         .lower = lower_roi_pool};

@@ -23,7 +23,9 @@ static talus_status infer_constant(tl_model *model, tl_layer *layer) {
     layer->shape = own->shape.rank ? own->shape : TL_SHAPE(count);
     tl_shape whole = own->items ? tl_batched(own->items, &layer->shape) : layer->shape;
     if (count > 1 && count != tl_shape_count(&whole))
-        return tl_fail(TALUS_BAD_INPUT, "its %" PRId64 " values do not fill its shape %s; give one for each element, or one for all", count, tl_shape_label(&whole).text);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "its %" PRId64 " values do not fill its shape %s; give one for each element, or one for all",
+                       count, tl_shape_label(&whole).text);
     tl_parameter tensor = tl_turned_parameter(own->trainable ? TL_REAL_PARAMETER : TL_STATISTIC, whole, own->items > 0);
     tensor.usual = TL_START_AT_0;
     tensor.start = count ? own->values.values : NULL;
@@ -74,7 +76,8 @@ static talus_status infer_random(tl_model *model, tl_layer *layer) {
 static tl_value *lower_random(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
     (void)inputs;
     tl_value *draws = (TL_OWN(noise, layer)->distribution == NORMAL ? tl_random_normal : tl_random)(
-        lowering->graph, tl_lower_counters(lowering), tl_layer_stream(lowering, layer), tl_held_shape(lowering->feed->batch * layer->rows, &layer->shape));
+        lowering->graph, tl_lower_counters(lowering), tl_layer_stream(lowering, layer),
+        tl_held_shape(lowering->feed->batch * layer->rows, &layer->shape));
     return tl_cast(lowering->graph, draws, tl_result_type(lowering, layer));
 }
 
@@ -103,7 +106,8 @@ static tl_value *lower_dropout(tl_lowering *lowering, const tl_layer *layer, tl_
         return inputs[0];
     tl_value *draws = tl_random(graph, tl_lower_counters(lowering), tl_layer_stream(lowering, layer), inputs[0]->shape);
     tl_value *dropped = tl_binary(graph, TL_LESS, draws, tl_constant(graph, layer->rate));
-    return tl_select(graph, dropped, tl_constant(graph, 0), tl_times(graph, inputs[0], own->rescale ? 1 / (1 - layer->rate) : 1));
+    return tl_select(graph, dropped, tl_constant(graph, 0),
+                     tl_times(graph, inputs[0], own->rescale ? 1 / (1 - layer->rate) : 1));
 }
 
 static const tl_key dropout_keys[] = {
@@ -113,4 +117,5 @@ static const tl_key dropout_keys[] = {
     {0},
 };
 
-const tl_layer_type tl_dropout_layer = {"dropout", dropout_keys, {1, 1}, .order = TL_KEEPS_ORDER, .set_defaults = set_dropout, .lower = lower_dropout};
+const tl_layer_type tl_dropout_layer = {
+    "dropout", dropout_keys, {1, 1}, .order = TL_KEEPS_ORDER, .set_defaults = set_dropout, .lower = lower_dropout};

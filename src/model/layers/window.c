@@ -29,7 +29,8 @@ static talus_status check_size(const tl_window *window) {
     for (int axis = 0; axis < window->rank; axis++) {
         taps *= (double)window->size[axis];
         if (span_of(window, axis) > TL_MAX_EXTENT || taps > (double)TL_MAX_EXTENT)
-            return tl_fail(TALUS_BAD_INPUT, "its window covers more than 2^30 positions, which is the limit; shrink it");
+            return tl_fail(TALUS_BAD_INPUT,
+                           "its window covers more than 2^30 positions, which is the limit; shrink it");
     }
     return TALUS_OK;
 }
@@ -104,13 +105,15 @@ talus_status tl_spread_window(tl_layer *layer, const tl_axes *extra) {
     for (int axis = 0; axis < window->rank; axis++) {
         int64_t span = span_of(window, axis), stride = window->stride[axis];
         if (input.dims[axis + 1] > TL_MAX_ELEMENTS / stride)
-            return tl_fail(TALUS_BAD_INPUT, "its output has more than 2^46 elements, which is the limit; lower its stride");
+            return tl_fail(TALUS_BAD_INPUT,
+                           "its output has more than 2^46 elements, which is the limit; lower its stride");
         if (layer->padding.is_same)
             split_padding(window, axis, span - stride);
         window->pad_after[axis] -= tl_on_axis(extra, axis, 0);
         layer->shape.dims[axis + 1] = tl_deconvolution_output(window, axis, input.dims[axis + 1]);
         if (layer->shape.dims[axis + 1] < 1)
-            return tl_fail(TALUS_BAD_INPUT, "its padding cuts away all that it makes of its input %s; use less padding", tl_shape_label(&input).text);
+            return tl_fail(TALUS_BAD_INPUT, "its padding cuts away all that it makes of its input %s; use less padding",
+                           tl_shape_label(&input).text);
         /* Neighbouring outputs see different inputs, so this is the widest field, about the right centre. */
         double seen = (double)tl_ceil_div(span, stride);
         double centre = ((double)window->pad_before[axis] - (double)(span - 1) / 2) / (double)stride;
