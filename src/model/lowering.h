@@ -88,3 +88,16 @@ static inline tl_value *tl_as_type(tl_graph *graph, tl_value *x, talus_dtype dty
 static inline tl_value *tl_times(tl_graph *graph, tl_value *x, double factor) {
     return factor == 1 ? x : tl_scale(graph, x, factor);
 }
+
+/* Emits nothing for 0. */
+static inline tl_value *tl_plus(tl_graph *graph, tl_value *x, double number) {
+    return number == 0 ? x : tl_add(graph, x, tl_constant(graph, number));
+}
+
+static inline tl_value *tl_square(tl_graph *graph, tl_value *x) {
+    return tl_multiply(graph, x, x);
+}
+
+static inline tl_value *tl_at_least(tl_graph *graph, tl_value *x, double limit) {
+    return tl_binary(graph, TL_MAXIMUM, x, tl_constant(graph, limit));
+}

@@ -205,6 +205,27 @@ static void a_new_solver_starts_its_own_count(UNUSED void **state) {
     tl_model_destroy(model);
 }
 
+static void only_a_finite_step_moves_the_statistics(UNUSED void **state) {
+    tl_model *model =
+        ready_model("{'input': [1], 'layers': [{'type': 'batch_norm'}, {'type': 'batch_norm', 'frozen': true}],"
+                    "'loss': 'mse'}");
+    const double *live = model->parameters[2].values, *frozen = model->parameters[6].values;
+    assert_string_equal(model->parameters[6].name, "batch_norm2.running_mean");
+    tl_feed feed = {TALUS_F64, BATCH, BATCH, true, .columns = {{TALUS_F64}, {TALUS_F64}}};
+    graph_data good = {.columns = {(double[]){1, 5}, inputs}}, bad = {.columns = {good.columns[0], (double[]){0, NAN}}};
+    double sums[BATCH];
+    tl_lowered lowered;
+    assert_ok(tl_lower_evaluation(model, &feed, true, &lowered));
+    run_lowered(model, lowered, cpu, good, 1, TL_SLOT_SUMS, sums);
+    assert_true(isnan(train(model, &feed, bad, 1)));
+    assert_near(*live, 0, 0);
+    assert_near(train(model, &feed, good, 1), (sums[0] + sums[1]) / 2, 1e-12);
+    assert_near(*live, 0.3, 1e-12);
+    train(model, &feed, good, 1);
+    assert_near(*frozen, 0, 0);
+    tl_model_destroy(model);
+}
+
 static uint32_t columns_of(tl_lowered lowered) {
     uint32_t columns = 0;
     for (int i = 0; i < lowered.slot_count; i++)
@@ -312,6 +333,7 @@ int main(void) {
         cmocka_unit_test(a_loss_that_is_not_finite_changes_nothing),
         cmocka_unit_test(saving_and_loading_keeps_every_bit_of_a_run),
         cmocka_unit_test(a_new_solver_starts_its_own_count),
+        cmocka_unit_test(only_a_finite_step_moves_the_statistics),
         cmocka_unit_test(a_job_asks_for_the_columns_that_it_uses),
         cmocka_unit_test(taps_follow_the_phase_and_the_activation),
         cmocka_unit_test(a_layer_with_rows_has_a_target_for_each),

@@ -122,11 +122,6 @@ int64_t tl_window_overhang(const tl_layer *layer, int axis);
 /* activation.c. Limits x to [low, high]; a bound of FLT_MAX's magnitude is none. */
 tl_value *tl_clip(tl_graph *graph, tl_value *x, double low, double high);
 
-/* Emits nothing for 0. */
-static inline tl_value *tl_plus(tl_graph *graph, tl_value *x, double number) {
-    return number == 0 ? x : tl_add(graph, x, tl_constant(graph, number));
-}
-
 /* x in a type whose squares and exponentials do not overflow, as f16's do. */
 static inline tl_value *tl_with_range(tl_graph *graph, tl_value *x) {
     return x->dtype == TALUS_F16 ? tl_cast(graph, x, graph->real) : x;

@@ -13,7 +13,8 @@ tl_value *tl_over_channels(const tl_judging *at, tl_value *x) {
 /* Where the target is 0, so is the product, though x be infinite. */
 tl_value *tl_at_target(const tl_judging *at, tl_value *x) {
     tl_graph *graph = at->graph;
-    return tl_over_channels(at, at->labels ? tl_select(graph, at->y, x, tl_constant(graph, 0)) : tl_multiply(graph, at->y, x));
+    return tl_over_channels(at, at->labels ? tl_select(graph, at->y, x, tl_constant(graph, 0))
+                                           : tl_multiply(graph, at->y, x));
 }
 
 tl_value *tl_judged_numbers(const tl_judging *at) {
@@ -26,11 +27,6 @@ tl_value *tl_weighed(tl_graph *graph, tl_value *x, tl_value *factor) {
 
 tl_value *tl_one_minus(tl_graph *graph, tl_value *x) {
     return tl_subtract(graph, tl_constant(graph, 1), x);
-}
-
-tl_value *tl_at_least(tl_graph *graph, tl_value *x, double least) {
-    tl_value *bound = tl_constant(graph, least);
-    return tl_select(graph, tl_binary(graph, TL_LESS, x, bound), bound, x);
 }
 
 /* An origin, with each row's numbers in the order of a layer of `shape`. */

@@ -92,4 +92,3 @@ tl_value *tl_judged_numbers(const tl_judging *at);
 /* Multiplies by `factor` unless that is NULL. */
 tl_value *tl_weighed(tl_graph *graph, tl_value *x, tl_value *factor);
 tl_value *tl_one_minus(tl_graph *graph, tl_value *x);
-tl_value *tl_at_least(tl_graph *graph, tl_value *x, double least);

@@ -21,10 +21,6 @@ static tl_value *keep(const turn *at, tl_value *state, tl_value *value) {
     return value;
 }
 
-static tl_value *square(tl_graph *graph, tl_value *x) {
-    return tl_multiply(graph, x, x);
-}
-
 /* state = decay state + (1 - decay) x */
 static tl_value *average(const turn *at, tl_value *state, double decay, tl_value *x) {
     tl_value *share = tl_times(at->graph, x, 1 - decay);
@@ -37,7 +33,7 @@ static tl_value *over_root(const turn *at, tl_value *x, tl_value *squares) {
 
 static tl_value *adam(turn *at, tl_value *gradient) {
     tl_value *first = average(at, next_state(at), at->training->beta1, gradient);
-    return over_root(at, first, average(at, next_state(at), at->training->beta2, square(at->graph, gradient)));
+    return over_root(at, first, average(at, next_state(at), at->training->beta2, tl_square(at->graph, gradient)));
 }
 
 static tl_value *adamax(turn *at, tl_value *gradient) {
@@ -52,21 +48,21 @@ static tl_value *adamax(turn *at, tl_value *gradient) {
 
 static tl_value *adagrad(turn *at, tl_value *gradient) {
     tl_value *sum = next_state(at);
-    return over_root(at, gradient, keep(at, sum, tl_add(at->graph, sum, square(at->graph, gradient))));
+    return over_root(at, gradient, keep(at, sum, tl_add(at->graph, sum, tl_square(at->graph, gradient))));
 }
 
 static tl_value *rmsprop(turn *at, tl_value *gradient) {
-    return over_root(at, gradient, average(at, next_state(at), at->training->rho, square(at->graph, gradient)));
+    return over_root(at, gradient, average(at, next_state(at), at->training->rho, tl_square(at->graph, gradient)));
 }
 
 static tl_value *adadelta(turn *at, tl_value *gradient) {
     tl_graph *graph = at->graph;
-    tl_value *squares = average(at, next_state(at), at->training->rho, square(graph, gradient)),
+    tl_value *squares = average(at, next_state(at), at->training->rho, tl_square(graph, gradient)),
              *changes = next_state(at);
     tl_value *ratio =
         tl_divide(graph, tl_add(graph, changes, at->step->epsilon), tl_add(graph, squares, at->step->epsilon));
     tl_value *change = tl_multiply(graph, gradient, tl_unary(graph, TL_SQRT, ratio));
-    average(at, changes, at->training->rho, square(graph, change));
+    average(at, changes, at->training->rho, tl_square(graph, change));
     return change;
 }
 

@@ -31,16 +31,8 @@ tl_value *tl_step_change(const tl_step *step, int parameter, tl_value *gradient,
 /* update.c. Assigns each parameter that has a gradient. */
 void tl_step_update(const tl_step *step, tl_value *const *gradients);
 
-static inline tl_value *tl_plus(tl_graph *graph, tl_value *x, double number) {
-    return number == 0 ? x : tl_add(graph, x, tl_constant(graph, number));
-}
-
 static inline tl_value *tl_at_most(tl_graph *graph, tl_value *x, double limit) {
     return tl_binary(graph, TL_MINIMUM, x, tl_constant(graph, limit));
-}
-
-static inline tl_value *tl_at_least(tl_graph *graph, tl_value *x, double limit) {
-    return tl_binary(graph, TL_MAXIMUM, x, tl_constant(graph, limit));
 }
 
 static inline tl_value *tl_is_below(tl_graph *graph, tl_value *x, double limit) {
