@@ -1,40 +1,25 @@
 /* talus eval */
+#include "figures.h"
 #include "job.h"
-#include "values.h"
-
-enum { MOST_CLASSES_SHOWN = 20 };
 
 static const cli_flag flags[] = {
-    {"--data", CLI_PATHS, "D", "INPUTS,LABELS (two array files), or a known name, whose test part is used"},
+    {"--data", CLI_PATHS, "D", "array files, a table, a folder of photos, or a known name, whose test part is used"},
+    CLI_TABLE_FLAGS,
     CLI_WEIGHTS_FLAG,
     CLI_SHAPE_FLAG,
+    CLI_SET_FLAG,
     {"--batch", CLI_COUNT, "N", "items computed at once"},
     {0},
 };
 
-static void print_confusion(const cli_args *args, const talus_array_info *confusion) {
-    int64_t classes = confusion->shape[0];
-    if (classes > MOST_CLASSES_SHOWN)
-        return;
-    cli_print(args, "\nA row is a true class, and a column a predicted one:\n    ");
-    for (int64_t column = 0; column < classes; column++)
-        cli_print(args, " %6d", (int)column);
-    for (int64_t row = 0; row < classes; row++) {
-        cli_print(args, "\n%4d", (int)row);
-        for (int64_t column = 0; column < classes; column++)
-            cli_print(args, " %6.0f", cli_element(confusion, row * classes + column));
-    }
-    cli_print(args, "\n");
-}
-
 static talus_status evaluate(const cli_args *args, talus_model *model, json_t *result) {
     talus_data *data = NULL;
     CLI_TRY(cli_open_data(args, "--data", &data));
-    talus_array *confusion = NULL;
+    talus_figures *figures = NULL;
     cli_progress progress = {.args = args, .unit = "item"};
     talus_evaluate_options options = {.size = sizeof options,
                                       .batch = cli_integer(args, "--batch"),
-                                      .confusion = &confusion,
+                                      .figures = &figures,
                                       .on_progress = cli_show_progress,
                                       .user = &progress};
     talus_evaluate_result found = {.size = sizeof found};
@@ -42,18 +27,15 @@ static talus_status evaluate(const cli_args *args, talus_model *model, json_t *r
     talus_data_destroy(data);
     CLI_TRY(status);
 
+    if (args->json)
+        json_object_update_new(result, cli_json_figures(figures, ""));
     json_object_set_new(result, "items", json_integer(found.items));
-    json_object_set_new(result, "loss", cli_json_number(found.loss));
     json_object_set_new(result, "accuracy", cli_json_number(found.accuracy));
-    cli_print(args, "accuracy %.2f%%; loss %.4g; %lld items on %s\n", 100 * found.accuracy, found.loss,
-              (long long)found.items, cli_model_info(model).device);
-    if (confusion) {
-        talus_array_info counts = cli_array_info(confusion);
-        if (args->json)
-            json_object_set_new(result, "confusion", cli_json_array(&counts));
-        print_confusion(args, &counts);
-    }
-    talus_array_destroy(confusion);
+    talus_model_info info = cli_model_info(model);
+    cli_print_figures(args, figures, "");
+    cli_print(args, "; %lld items on %s\n", (long long)found.items, info.device);
+    cli_print_classes(args, figures, &info);
+    talus_figures_destroy(figures);
     return TALUS_OK;
 }
 
@@ -66,7 +48,7 @@ const cli_command cli_eval = {
     .operands = "MODEL",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "Measure a trained model's loss and accuracy",
+    .summary = "Measure a trained model's losses and metrics",
     .example = "talus eval lenet.talus --data fashion-mnist",
     .flags = flags,
     .run = run,

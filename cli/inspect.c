@@ -1,5 +1,6 @@
 /* talus inspect */
 #include "job.h"
+#include "values.h"
 
 #include <string.h>
 
@@ -11,48 +12,38 @@ typedef struct cell {
     char text[CELL_SIZE];
 } cell;
 
-static const char *text_of(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "none";
-}
-
-static double number_of(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
-}
-
 static cell list_of(const json_t *object, const char *key, const char *separator) {
     cell joined = {"-"};
     const json_t *list = json_object_get(object, key);
+    if (json_is_number(list))
+        snprintf(joined.text, CELL_SIZE, "%.6g", json_number_value(list));
     size_t length = 0;
     for (size_t i = 0; i < json_array_size(list) && length < CELL_SIZE; i++)
-        length += (size_t)snprintf(joined.text + length, CELL_SIZE - length, "%s%.15g", i ? separator : "",
+        length += (size_t)snprintf(joined.text + length, CELL_SIZE - length, "%s%.9g", i ? separator : "",
                                    json_number_value(json_array_get(list, i)));
     return joined;
 }
 
-static int widest_name(const json_t *rows) {
-    size_t width = strlen("layer");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        size_t length = strlen(text_of(json_array_get(rows, i), "name"));
-        width = length > width ? length : width;
-    }
-    return (int)width;
-}
-
 static void print_model(const cli_args *args, const json_t *model) {
     const json_t *layers = json_object_get(model, "layers");
-    int width = widest_name(layers);
-    cli_print(args, "%s: input %s, loss %s, %.0f parameters\n", text_of(model, "name"),
-              list_of(model, "input", "x").text, text_of(model, "loss"), number_of(model, "parameters"));
-    if (number_of(model, "steps") > 0)
-        cli_print(args, "trained for %.0f steps; inputs are multiplied by %.6g\n", number_of(model, "steps"),
-                  number_of(model, "scale"));
-    cli_print(args, "\n%-*s  %-12s %-14s %11s  %-10s %-8s %s\n", width, "layer", "type", "shape", "parameters", "field",
+    int width = cli_widest_name(layers);
+    const json_t *inputs = json_object_get(model, "inputs");
+    cli_print(args, "%s: ", cli_text_of(model, "name"));
+    for (size_t i = 0; i < json_array_size(inputs); i++)
+        cli_print(args, "%s %s, ", cli_text_of(json_array_get(inputs, i), "name"), list_of(json_array_get(inputs, i), "shape", "x").text);
+    const json_t *losses = json_object_get(model, "losses");
+    cli_print(args, "loss %s", cli_text_of(model, "loss"));
+    for (size_t i = 1; i < json_array_size(losses); i++)
+        cli_print(args, " + %s", cli_text_of(json_array_get(losses, i), "type"));
+    cli_print(args, ", %.0f parameters\n", cli_number_of(model, "parameters"));
+    if (cli_number_of(model, "steps") > 0)
+        cli_print(args, "trained for %.0f steps; inputs are multiplied by %s\n", cli_number_of(model, "steps"), list_of(model, "scale", ",").text);
+    cli_print(args, "\n%-*s  %-17s %-14s %11s  %-10s %-8s %s\n", width, "layer", "type", "shape", "parameters", "field",
               "stride", "offset");
     for (size_t i = 0; i < json_array_size(layers); i++) {
         const json_t *layer = json_array_get(layers, i);
-        cli_print(args, "%-*s  %-12s %-14s %11.0f  %-10s %-8s %s\n", width, text_of(layer, "name"),
-                  text_of(layer, "type"), list_of(layer, "shape", "x").text, number_of(layer, "parameters"),
+        cli_print(args, "%-*s  %-17s %-14s %11.0f  %-10s %-8s %s\n", width, cli_text_of(layer, "name"),
+                  cli_text_of(layer, "type"), list_of(layer, "shape", "x").text, cli_number_of(layer, "parameters"),
                   list_of(layer, "field", "x").text, list_of(layer, "stride", "x").text,
                   list_of(layer, "offset", ",").text);
     }
@@ -60,22 +51,22 @@ static void print_model(const cli_args *args, const json_t *model) {
 
 static void print_weights(const cli_args *args, const json_t *weights) {
     const json_t *tensors = json_object_get(weights, "tensors");
-    int width = widest_name(tensors);
-    cli_print(args, "%zu tensors, %.0f parameters\n\n", json_array_size(tensors), number_of(weights, "parameters"));
+    int width = cli_widest_name(tensors);
+    cli_print(args, "%zu tensors, %.0f parameters\n\n", json_array_size(tensors), cli_number_of(weights, "parameters"));
     for (size_t i = 0; i < json_array_size(tensors); i++) {
         const json_t *tensor = json_array_get(tensors, i);
-        cli_print(args, "%-*s  %-5s %s\n", width, text_of(tensor, "name"), text_of(tensor, "dtype"),
+        cli_print(args, "%-*s  %-5s %s\n", width, cli_text_of(tensor, "name"), cli_text_of(tensor, "dtype"),
                   list_of(tensor, "shape", "x").text);
     }
 }
 
 static void print_array(const cli_args *args, const json_t *array) {
-    cli_print(args, "%s array, shape %s\n", text_of(array, "dtype"), list_of(array, "shape", "x").text);
+    cli_print(args, "%s array, shape %s\n", cli_text_of(array, "dtype"), list_of(array, "shape", "x").text);
     if (json_is_number(json_object_get(array, "mean")))
-        cli_print(args, "from %.7g to %.7g, mean %.7g\n", number_of(array, "min"), number_of(array, "max"),
-                  number_of(array, "mean"));
-    if (number_of(array, "not_finite") > 0)
-        cli_print(args, "%.0f elements are not finite\n", number_of(array, "not_finite"));
+        cli_print(args, "from %.7g to %.7g, mean %.7g\n", cli_number_of(array, "min"), cli_number_of(array, "max"),
+                  cli_number_of(array, "mean"));
+    if (cli_number_of(array, "not_finite") > 0)
+        cli_print(args, "%.0f elements are not finite\n", cli_number_of(array, "not_finite"));
 }
 
 static talus_status run(const cli_args *args, json_t *result) {
@@ -87,7 +78,7 @@ static talus_status run(const cli_args *args, json_t *result) {
     talus_free(text);
     if (failed)
         return cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
-    const char *kind = text_of(result, "kind");
+    const char *kind = cli_text_of(result, "kind");
     if (strcmp(kind, "model") == 0)
         print_model(args, result);
     else if (strcmp(kind, "weights") == 0)

@@ -12,7 +12,7 @@ static talus_status read_dtype(const cli_args *args, talus_dtype *dtype) {
     for (*dtype = TALUS_F32; *dtype <= TALUS_F16; ++*dtype)
         if (!name || strcmp(name, names[*dtype]) == 0)
             return TALUS_OK;
-    return cli_fail(TALUS_BAD_INPUT, "--dtype takes f32, f64 or bf16, not \"%s\"", name);
+    return cli_fail(TALUS_BAD_INPUT, "--dtype takes f32, f64, bf16 or f16, not \"%s\"", name);
 }
 
 static talus_status read_shape(const char *text, cli_model_options *options) {
@@ -90,9 +90,33 @@ talus_status cli_run_job(const cli_args *args, const char *source, cli_job job, 
     return status;
 }
 
+static talus_status read_task(const cli_args *args, talus_task *task) {
+    const char *name = cli_text(args, "--task");
+    if (name && strcmp(name, "classify") != 0 && strcmp(name, "regress") != 0)
+        return cli_fail(TALUS_BAD_INPUT, "--task takes classify or regress, not \"%s\"", name);
+    if (name)
+        *task = strcmp(name, "classify") == 0 ? TALUS_TASK_CLASSIFY : TALUS_TASK_REGRESS;
+    return TALUS_OK;
+}
+
 talus_status cli_open_data(const cli_args *args, const char *flag, talus_data **data) {
     *data = NULL;
-    return cli_has(args, flag) ? talus_data_open(cli_text(args, flag), data) : TALUS_OK;
+    talus_data_options options = {.size = sizeof options, .target = cli_text(args, "--target"), .features = cli_text(args, "--features")};
+    CLI_TRY(read_task(args, &options.task));
+    if ((options.target || options.features || options.task) && !cli_has(args, "--data"))
+        return cli_fail(TALUS_BAD_INPUT, "--target, --features and --task say how to read --data; give that too");
+    return cli_has(args, flag) ? talus_data_open_with(cli_text(args, flag), &options, data) : TALUS_OK;
+}
+
+bool cli_flag_names_file(const cli_args *args, const char *flag, const char *path) {
+    if (!cli_has(args, flag))
+        return false;
+    char *paths = strdup(cli_text(args, flag)), *rest = paths;
+    bool found = cli_same_file(path, cli_text(args, flag));
+    while (rest && !found)
+        found = cli_same_file(path, strsep(&rest, ","));
+    free(paths);
+    return found;
 }
 
 talus_model_info cli_model_info(const talus_model *model) {

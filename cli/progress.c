@@ -5,16 +5,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDEST_BAR = 30, NARROWEST_BAR = 8, TEXT_SIZE = 160 };
+enum { WIDEST_BAR = 30, NARROWEST_BAR = 8, TEXT_SIZE = 200 };
+
+static void describe_validation(const talus_figures *validation, char *text, size_t size) {
+    double accuracy = talus_figures_value(validation, "accuracy");
+    if (!isnan(accuracy))
+        snprintf(text, size, "  validation %.2f%%", 100 * accuracy);
+    else if (validation)
+        snprintf(text, size, "  validation %.4g", talus_figures_value(validation, "loss"));
+}
 
 static void describe(const talus_progress *progress, const char *unit, char *text) {
-    char loss[64] = "";
+    char loss[64] = "", validation[32] = "";
     if (!isnan(progress->loss))
         snprintf(loss, sizeof loss, "  epoch %.1f  loss %.4g", progress->epochs, progress->loss);
+    describe_validation(progress->validation, validation, sizeof validation);
     double left = progress->seconds * (double)(progress->total - progress->done) / (double)progress->done;
     int seconds = (int)fmin(left, 1e9);
-    snprintf(text, TEXT_SIZE, "%s %lld/%lld%s  %d:%02d:%02d left", unit, (long long)progress->done,
-             (long long)progress->total, loss, seconds / 3600, seconds / 60 % 60, seconds % 60);
+    snprintf(text, TEXT_SIZE, "%s %lld/%lld%s%s  %d:%02d:%02d left", unit, (long long)progress->done,
+             (long long)progress->total, loss, validation, seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
 /* The line must fit, with room for an echoed ^C, or the terminal would wrap it and it could not be redrawn. */

@@ -1,4 +1,6 @@
 /* talus train */
+#include "debug.h"
+#include "figures.h"
 #include "job.h"
 
 #include <math.h>
@@ -7,20 +9,34 @@
 #include <time.h>
 
 static const cli_flag flags[] = {
-    {"--data", CLI_PATHS, "D", "INPUTS,LABELS (two array files), or a known name such as fashion-mnist"},
-    {"--test", CLI_PATHS, "D", "data to measure accuracy on, after training"},
+    {"--data", CLI_PATHS, "D", "array files with commas between, a table, a folder of photos, or a known name"},
+    CLI_TABLE_FLAGS,
+    {"--test", CLI_PATHS, "D", "data to evaluate on, after training"},
+    {"--validation", CLI_PATHS, "FRACTION|D", "a share of the data to set aside, or other data, to evaluate on after each epoch"},
     CLI_WEIGHTS_FLAG,
     {"--out", CLI_PATHS, "F.talus", "the file to write (default: the model's name, which never replaces a file)"},
     {"--epochs", CLI_COUNT, "N", "passes over the data, in total"},
     {"--steps", CLI_COUNT, "N", "steps, in total"},
     {"--batch", CLI_COUNT, "N", "items in a step"},
     {"--lr", CLI_POSITIVE, "R", "the learning rate"},
-    {"--solver", CLI_TEXT, "S", "sgd or adam"},
-    {"--freeze", CLI_TEXT, "NAMES", "layers whose weights are to stay as they are, with commas between"},
+    {"--solver", CLI_TEXT, "S", "sgd, nesterov, adam, adamw, adamax, adagrad, adadelta or rmsprop"},
+    {"--freeze", CLI_TEXT, "NAMES", "layers or blocks whose weights are to stay as they are, or backbone"},
+    {"--unfreeze", CLI_TEXT, "NAMES", "layers or blocks to train although the model has them frozen"},
+    {"--augment", CLI_TEXT, "LIST", "random changes to the inputs, such as flip,shift=2"},
+    {"--class-weights", CLI_TEXT, "W", "balanced, or a weight for each class with commas between"},
+    {"--validate-every", CLI_COUNT, "N", "validate every N steps, not after each epoch"},
+    {"--monitor", CLI_TEXT, "FIGURE", "what --patience, --keep and a plateau schedule follow (default: loss)"},
+    {"--patience", CLI_COUNT, "N", "stop after N validations with no new best"},
+    {"--tolerance", CLI_POSITIVE, "X", "stop instead when the last N validations differ by less than X"},
+    {"--keep", CLI_TEXT, "best|last", "the weights to end with (default: best with --patience, otherwise last)"},
     {"--seed", CLI_WHOLE, "N", "decides the first weights, the data's order and dropout (default: 0)"},
     {"--scale", CLI_POSITIVE, "X", "multiplies the inputs (default: 1/255 for bytes, otherwise 1)"},
     {"--checkpoint-every", CLI_COUNT, "N", "write the output every N steps; Ctrl-C and SIGTERM write it too"},
     {"--resume", CLI_PATHS, "F.talus", "continue that run, with its solver state, data order and random stream"},
+    {"--log", CLI_PATHS, "F.csv|F.jsonl", "write the run's figures as it goes; --resume continues the file"},
+    {"--report-every", CLI_COUNT, "N", "steps between rows of --log (default: 100) and tables of --debug"},
+    {"--debug", CLI_SWITCH, NULL, "show each layer's time and magnitude at the start, and where a NaN arises"},
+    CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
     {0},
 };
@@ -36,34 +52,84 @@ static char *default_output(const talus_model *model) {
     return path;
 }
 
-static void add_keys(const talus_train_result *trained, double lead_seconds, json_t *result) {
+typedef struct job {
+    const cli_args *args;
+    talus_model *model;
+    talus_data *data;
+    talus_train_options options;
+    cli_progress progress;
+    char *default_output;
+    talus_trainer *trainer;
+    talus_train_result trained;
+    talus_figures *last, *test;
+} job;
+
+static const char *const stop_reasons[] = {[TALUS_STOP_COMPLETED] = "completed", [TALUS_STOP_EARLY] = "early", [TALUS_STOP_CANCELLED] = "cancelled", [TALUS_STOP_DIVERGED] = "diverged"};
+
+static const char validation_prefix[] = "validation.";
+
+static bool has_validated(const job *self) {
+    return talus_figures_find(self->last, "validation.loss", &(talus_figure){.size = sizeof(talus_figure)}) == TALUS_OK;
+}
+
+static void add_keys(const job *self, double lead_seconds, json_t *result) {
+    const talus_train_result *trained = &self->trained;
     json_object_set_new(result, "steps", json_integer(trained->steps));
     json_object_set_new(result, "loss", cli_json_number(trained->loss));
     json_object_set_new(result, "seconds", cli_json_number(trained->seconds));
     json_object_set_new(result, "steps_per_second", cli_json_number(trained->steps_per_second));
     json_object_set_new(result, "first_step_s", cli_json_number(lead_seconds + trained->first_step_seconds));
     json_object_set_new(result, "out", cli_json_text(trained->out));
-    if (!isnan(trained->accuracy)) {
+    json_object_set_new(result, "stop_reason", cli_json_text(stop_reasons[trained->stop_reason]));
+    if (trained->best_step) {
+        json_object_set_new(result, "best_step", json_integer(trained->best_step));
+        json_object_set_new(result, "best", cli_json_number(trained->best));
+    }
+    if (self->last && has_validated(self))
+        json_object_set_new(result, "validation", cli_json_figures(self->last, validation_prefix));
+    if (self->test) {
         json_object_set_new(result, "accuracy", cli_json_number(trained->accuracy));
         json_object_set_new(result, "test_loss", cli_json_number(trained->test_loss));
+        json_object_set_new(result, "test", cli_json_figures(self->test, ""));
     }
 }
 
-static void print_summary(const cli_args *args, const talus_model *model, const talus_train_result *trained) {
-    cli_print(args, "trained to step %lld on %s in %.1f s; loss %.4g\n", (long long)trained->steps,
-              cli_model_info(model).device, trained->seconds, trained->loss);
-    if (!isnan(trained->accuracy))
-        cli_print(args, "test accuracy %.2f%%; test loss %.4g\n", 100 * trained->accuracy, trained->test_loss);
+static void print_summary(const job *self) {
+    const cli_args *args = self->args;
+    const talus_train_result *trained = &self->trained;
+    cli_print(args, "%s step %lld on %s in %.1f s; loss %.4g\n", trained->stop_reason == TALUS_STOP_EARLY ? "stopped early at" : "trained to", (long long)trained->steps,
+              cli_model_info(self->model).device, trained->seconds, trained->loss);
+    if (has_validated(self)) {
+        cli_print(args, "last validation ");
+        cli_print_figures(args, self->last, validation_prefix);
+        cli_print(args, "\n");
+    }
+    if (self->test) {
+        cli_print(args, "test ");
+        cli_print_figures(args, self->test, "");
+        cli_print(args, "\n");
+    }
     cli_print(args, "wrote %s\n", trained->out);
 }
 
-static talus_status train_on(const cli_args *args, talus_model *model, talus_data *data, talus_data *test,
-                             json_t *result) {
-    char *fallback = default_output(model);
-    if (!fallback)
+static talus_status read_validation(job *self) {
+    const char *text = cli_text(self->args, "--validation");
+    char *end = NULL;
+    double number = text ? strtod(text, &end) : 0;
+    if (!text || end == text || (*end && strcmp(end, "%") != 0) || (number >= 1 && cli_file_exists(text)))
+        return cli_open_data(self->args, "--validation", &self->options.validation);
+    self->options.validation_fraction = *end ? number / 100 : number;
+    if (self->options.validation_fraction > 0 && self->options.validation_fraction < 1)
+        return TALUS_OK;
+    return cli_fail(TALUS_BAD_INPUT, "--validation takes a fraction between 0 and 1, such as 0.1, or data; not %s", text);
+}
+
+static talus_status read_options(job *self) {
+    const cli_args *args = self->args;
+    self->default_output = default_output(self->model);
+    if (!self->default_output)
         return cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
-    cli_progress progress = {.args = args, .unit = "step"};
-    talus_train_options options = {.size = sizeof options,
+    self->options = (talus_train_options){.size = sizeof self->options,
                                    .epochs = cli_integer(args, "--epochs"),
                                    .steps = cli_integer(args, "--steps"),
                                    .batch = cli_integer(args, "--batch"),
@@ -72,33 +138,70 @@ static talus_status train_on(const cli_args *args, talus_model *model, talus_dat
                                    .freeze = cli_text(args, "--freeze"),
                                    .seed = (uint64_t)cli_integer(args, "--seed"),
                                    .scale = cli_number(args, "--scale"),
-                                   .test = test,
                                    .resume = cli_text(args, "--resume"),
-                                   .out = cli_has(args, "--out") ? cli_text(args, "--out") : fallback,
+                                   .out = cli_has(args, "--out") ? cli_text(args, "--out") : self->default_output,
                                    .checkpoint_every = cli_integer(args, "--checkpoint-every"),
                                    .keep_existing = !cli_has(args, "--out"),
                                    .on_progress = cli_show_progress,
-                                   .user = &progress};
-    talus_train_result trained = {.size = sizeof trained};
-    /* Until now the process has had one thread, so its processor time is close to the time since launch. */
-    double lead_seconds = (double)clock() / CLOCKS_PER_SEC;
-    talus_status status = talus_train(model, data, &options, &trained);
-    add_keys(&trained, lead_seconds, result);
-    if (status == TALUS_OK)
-        print_summary(args, model, &trained);
-    free(fallback);
+                                   .user = &self->progress,
+                                   .validate_every = cli_integer(args, "--validate-every"),
+                                   .monitor = cli_text(args, "--monitor"),
+                                   .patience = cli_integer(args, "--patience"),
+                                   .tolerance = cli_number(args, "--tolerance"),
+                                   .keep = cli_text(args, "--keep"),
+                                   .class_weights = cli_text(args, "--class-weights"),
+                                   .augment = cli_text(args, "--augment"),
+                                   .log = cli_text(args, "--log"),
+                                   .report_every = cli_integer(args, "--report-every"),
+                                   .figures = &self->test,
+                                   .unfreeze = cli_text(args, "--unfreeze")};
+    CLI_TRY(cli_open_data(args, "--data", &self->data));
+    CLI_TRY(cli_open_data(args, "--test", &self->options.test));
+    return read_validation(self);
+}
+
+static talus_status step_and_debug(job *self, json_t *result) {
+    json_t *reports = json_array();
+    json_object_set_new(result, "debug", reports);
+    talus_status status = TALUS_OK;
+    while (status == TALUS_OK && self->trained.stop_reason == TALUS_STOP_NONE) {
+        CLI_TRY(cli_print_debug(self->args, self->trainer, reports));
+        status = talus_trainer_step(self->trainer, self->options.report_every ? self->options.report_every : INT64_MAX);
+        talus_trainer_get_result(self->trainer, &self->trained);
+    }
+    if (status != TALUS_DIVERGED)
+        return status;
+    cli_set_error("%s", talus_error());
+    cli_print_debug(self->args, self->trainer, reports);
     return status;
 }
 
+static talus_status carry_out(job *self, json_t *result) {
+    CLI_TRY(read_options(self));
+    CLI_TRY(talus_trainer_open(self->model, self->data, &self->options, &self->trainer));
+    CLI_TRY(cli_has(self->args, "--debug") ? step_and_debug(self, result) : talus_trainer_step(self->trainer, INT64_MAX));
+    CLI_TRY(talus_trainer_finish(self->trainer));
+    return talus_trainer_get_figures(self->trainer, &self->last);
+}
+
 static talus_status train(const cli_args *args, talus_model *model, json_t *result) {
-    talus_data *data = NULL, *test = NULL;
-    talus_status status = cli_open_data(args, "--data", &data);
+    job self = {.args = args, .model = model, .progress = {.args = args, .unit = "step"},
+                .trained = {.size = sizeof self.trained, .loss = NAN, .seconds = NAN, .first_step_seconds = NAN, .steps_per_second = NAN}};
+    /* Until now the process has had one thread, so its processor time is close to the time since launch. */
+    double lead_seconds = (double)clock() / CLOCKS_PER_SEC;
+    talus_status status = carry_out(&self, result);
+    if (self.trainer)
+        talus_trainer_get_result(self.trainer, &self.trained);
+    add_keys(&self, lead_seconds, result);
     if (status == TALUS_OK)
-        status = cli_open_data(args, "--test", &test);
-    if (status == TALUS_OK)
-        status = train_on(args, model, data, test, result);
-    talus_data_destroy(test);
-    talus_data_destroy(data);
+        print_summary(&self);
+    talus_trainer_close(self.trainer);
+    talus_figures_destroy(self.last);
+    talus_figures_destroy(self.test);
+    talus_data_destroy(self.options.validation);
+    talus_data_destroy(self.options.test);
+    talus_data_destroy(self.data);
+    free(self.default_output);
     return status;
 }
 

@@ -1,5 +1,7 @@
 #include "values.h"
 
+#include <string.h>
+
 talus_array_info cli_array_info(const talus_array *array) {
     talus_array_info info = {.size = sizeof info};
     talus_array_get_info(array, &info);
@@ -30,3 +32,22 @@ json_t *cli_json_array(const talus_array_info *array) {
     int64_t next = 0;
     return list_from(array, 0, &next);
 }
+
+const char *cli_text_of(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "none";
+}
+
+double cli_number_of(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+int cli_widest_name(const json_t *rows) {
+    size_t width = strlen("tensor");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        size_t length = strlen(cli_text_of(json_array_get(rows, i), "name"));
+        width = length > width ? length : width;
+    }
+    return (int)width;
+}
+

@@ -7,6 +7,12 @@ if(NOT JANSSON_LIBRARY OR NOT Z_LIBRARY)
   message(FATAL_ERROR "talus needs the development files of jansson and zlib; \"make setup\" installs them")
 endif()
 
+find_library(JPEG_LIBRARY jpeg)
+find_library(PNG_LIBRARY png)
+if(NOT JPEG_LIBRARY OR NOT PNG_LIBRARY)
+  message(FATAL_ERROR "talus needs the development files of libjpeg-turbo and libpng; \"make setup\" installs them")
+endif()
+
 add_library(talus_dependencies INTERFACE)
 target_link_libraries(talus_dependencies INTERFACE
-  ${JANSSON_LIBRARY} ${Z_LIBRARY} OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+  ${JANSSON_LIBRARY} ${JPEG_LIBRARY} ${PNG_LIBRARY} ${Z_LIBRARY} OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)

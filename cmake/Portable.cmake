@@ -1,10 +1,13 @@
 # The build that scripts/portable.sh packs. The command line takes its libraries statically. Debian's static jansson
 # and libgomp cannot go into a shared library, so libtalus.so finds theirs in lib/ beside it.
 find_library(JANSSON_ARCHIVE libjansson.a REQUIRED)
+find_library(JPEG_ARCHIVE libjpeg.a REQUIRED)
+find_library(PNG_ARCHIVE libpng.a REQUIRED)
 find_library(Z_ARCHIVE libz.a REQUIRED)
 find_library(PROTOBUF_C_ARCHIVE libprotobuf-c.a REQUIRED)
 find_library(GOMP_ARCHIVE libgomp.a HINTS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
-target_link_libraries(talus_cli PRIVATE ${JANSSON_ARCHIVE} ${Z_ARCHIVE} ${PROTOBUF_C_ARCHIVE} ${GOMP_ARCHIVE})
+target_link_libraries(talus_cli PRIVATE ${JANSSON_ARCHIVE} ${JPEG_ARCHIVE} ${PNG_ARCHIVE} ${Z_ARCHIVE}
+  ${PROTOBUF_C_ARCHIVE} ${GOMP_ARCHIVE})
 target_link_options(talus_cli PRIVATE LINKER:--as-needed)
 set_target_properties(talus PROPERTIES BUILD_RPATH "$ORIGIN/lib")
 

@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # "package:program" is not needed where that program is on the path already.
-build=(gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libjansson-dev zlib1g-dev libprotobuf-c-dev protobuf-c-compiler:protoc-c)
+build=(gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libjansson-dev zlib1g-dev libjpeg-dev libpng-dev
+    libprotobuf-c-dev protobuf-c-compiler:protoc-c)
 python=(python3:python3)
 python3 -c 'import ensurepip' 2>/dev/null || python+=(python3-venv)
 

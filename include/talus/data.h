@@ -22,7 +22,8 @@ typedef struct talus_data_options {
      * last column, and the default features are all the others. */
     const char *target, *features;
     talus_task task;
-    int64_t memory; /* data of more bytes is read as it is needed; default half of the free memory */
+    int64_t memory; /* data of more bytes is read as it is needed; default TALUS_DATA_MEMORY, else a quarter of what is
+                       free */
 } talus_data_options;
 
 /* talus_data_open with options. */
@@ -30,7 +31,8 @@ TALUS_API talus_status talus_data_open_with(const char *source, const talus_data
 
 /* Items with no labels, for prediction: photos and folders of them, in order; or a table; or an array file for each of
  * a model's inputs. */
-TALUS_API talus_status talus_data_open_inputs(const char *const *paths, int64_t count, talus_data **data);
+TALUS_API talus_status talus_data_open_inputs(const char *const *paths, int64_t count,
+                                              const talus_data_options *options, talus_data **data);
 /* The photo that an item came from, once a call has used the data; otherwise NULL. It lasts as long as the data. */
 TALUS_API const char *talus_data_item_name(const talus_data *data, int64_t item);
 
@@ -50,6 +52,10 @@ typedef struct talus_callback_options {
  * are kept until the data is destroyed. */
 TALUS_API talus_status talus_data_from_callback(talus_item_fn read, const talus_array *const *examples, int32_t count,
                                                 const talus_callback_options *options, talus_data **data);
+
+/* Writes a CSV file, whole or not at all. `cells` has the text of each, row by row; NULL is empty. Text that a
+ * spreadsheet would run as a formula gets an apostrophe first. */
+TALUS_API talus_status talus_table_write(const char *path, const char *const *cells, int64_t rows, int64_t columns);
 
 #ifdef __cplusplus
 }

@@ -25,6 +25,9 @@ typedef struct talus_model talus_model;     /* a network, its weights, and the d
 /* Releases text that a call gave through a `char **`. This and each destroy accept NULL. */
 TALUS_API void talus_free(char *text);
 
+/* Finds, before a long job, whether a file of that name could be written. Changes nothing. */
+TALUS_API talus_status talus_file_check_writable(const char *path);
+
 /* ---- Arrays ---- */
 
 typedef struct talus_array_info {
@@ -42,6 +45,8 @@ TALUS_API talus_status talus_array_wrap(const void *values, talus_dtype dtype, i
 /* The file's content decides its format when reading, and its extension when writing. */
 TALUS_API talus_status talus_array_read(const char *path, talus_array **array);
 TALUS_API talus_status talus_array_write(const talus_array *array, const char *path);
+/* Finds, before a long job, whether talus_array_write knows the extension and could begin. */
+TALUS_API talus_status talus_array_check_writable(const char *path);
 TALUS_API talus_status talus_array_get_info(const talus_array *array, talus_array_info *info);
 TALUS_API void talus_array_destroy(talus_array *array);
 
@@ -119,6 +124,7 @@ typedef struct talus_progress {
     double epochs;       /* passes over the data so far */
     double loss;         /* when training, the mean of the last 100 steps; otherwise NaN */
     double seconds;      /* since the work began */
+    const talus_figures *validation; /* when training, those of the last validation; otherwise NULL */
 } talus_progress;
 
 /* Called about ten times a second, and at the end. Anything but 0 stops the call with TALUS_CANCELLED. */
@@ -171,7 +177,8 @@ typedef struct talus_train_options {
     int64_t report_every;      /* steps between calls of on_step, default 1, and between rows of the log, default 100 */
     talus_figures_fn on_step;  /* "step", "epoch", "loss", "lr" and so on. The device waits for it */
     talus_figures_fn on_epoch; /* the same after each epoch or validation, with "validation.loss" and so on */
-    talus_figures **figures;   /* if not NULL, talus_train gives the test data's figures here, or NULL */
+    talus_figures **figures;   /* if not NULL, receives the test data's figures at the end, or NULL */
+    const char *unfreeze; /* layers to train although the definition or `freeze` has them frozen */
 } talus_train_options;
 
 /* Filled as far as the run got, on failure too. A figure that was not measured is NaN. */
@@ -219,14 +226,22 @@ typedef struct talus_evaluate_result {
 TALUS_API talus_status talus_evaluate(const talus_model *model, talus_data *data, const talus_evaluate_options *options,
                                       talus_evaluate_result *result);
 
+/* Which of a layer's values a prediction gives. The numbers are stable. */
+typedef enum talus_form {
+    TALUS_FORM_USUAL = 0, /* a named layer's result as it is, and the default output as probabilities */
+    TALUS_FORM_BEFORE_ACTIVATION = 1,
+    TALUS_FORM_PROBABILITIES = 2 /* through the softmax or sigmoid that a loss on the layer adds, if it has one */
+} talus_form;
+
 typedef struct talus_predict_options {
     size_t size;
-    const char *output; /* a layer's name; default the model's first output: probabilities, for a classifier */
+    const char *output; /* a layer's or an input's name; default the model's first output: probabilities, for a classifier */
     int64_t batch;      /* the most items computed at once */
     talus_progress_fn on_progress;
     void *user;
     int64_t first_item, items; /* default all. Past its last item, the data begins again */
     talus_phase phase;
+    talus_form form;
 } talus_predict_options;
 
 /* `inputs` has an array for each of the model's inputs, with any number of items. The stored preprocessing is applied.
@@ -238,6 +253,10 @@ TALUS_API talus_status talus_predict(const talus_model *model, const talus_array
  * files: the training files in TALUS_PHASE_TRAIN, otherwise the test files. */
 TALUS_API talus_status talus_predict_data(const talus_model *model, talus_data *data,
                                           const talus_predict_options *options, talus_array **output);
+
+/* Does what talus_predict_data would before it computes: reads `data`, which may be NULL, gives the model the shapes
+ * that it leaves to its data, and checks that the two fit. The model needs no weights. `items` receives their number. */
+TALUS_API talus_status talus_model_prepare(talus_model *model, talus_data *data, talus_phase phase, int64_t *items);
 
 /* ---- Timing ---- */
 

@@ -19,10 +19,10 @@ TALUS_API talus_status talus_trainer_open(talus_model *model, talus_data *data, 
 TALUS_API void talus_trainer_close(talus_trainer *trainer);
 
 /* Takes `steps` steps, with the validations, checkpoints and callbacks that fall due; fewer if the run is complete or
- * stops early, which its `stop_reason` tells. After TALUS_CANCELLED it may be called again. */
+ * stops early, which its `stop_reason` tells. When cancelled it syncs and writes `out`, and may be called again. */
 TALUS_API talus_status talus_trainer_step(talus_trainer *trainer, int64_t steps);
 TALUS_API talus_status talus_trainer_get_result(const talus_trainer *trainer, talus_train_result *result);
-/* What on_step would receive now. */
+/* What on_step would receive now, with the figures of the last validation. */
 TALUS_API talus_status talus_trainer_get_figures(const talus_trainer *trainer, talus_figures **figures);
 
 /* Gives the model the present weights and solver state, for talus_predict, talus_model_save and the like. */

@@ -72,6 +72,15 @@ void *tl_arena_grow(tl_arena *arena, void *items, size_t count, size_t size) {
     return larger;
 }
 
+void tl_arena_adopt(tl_arena *arena, tl_arena *other) {
+    struct tl_arena_block **first = &other->last;
+    while (*first)
+        first = &(*first)->previous;
+    *first = arena->last;
+    arena->last = other->last;
+    other->last = NULL;
+}
+
 void tl_arena_release(tl_arena *arena) {
     while (arena->last) {
         struct tl_arena_block *previous = arena->last->previous;

@@ -15,4 +15,7 @@ char *tl_arena_format(tl_arena *arena, const char *format, ...) TL_PRINTF(2);
 /* For arrays that start empty and grow by one: gives `items`, or a larger copy, with room for one more. */
 void *tl_arena_grow(tl_arena *arena, void *items, size_t count, size_t size);
 
+/* Makes `arena` the owner of all that `other` has returned, and leaves that empty. */
+void tl_arena_adopt(tl_arena *arena, tl_arena *other);
+
 void tl_arena_release(tl_arena *arena);

@@ -8,7 +8,7 @@ static talus_status flush(tl_spool *spool) {
     if (!spool->on_disk)
         TL_TRY(tl_file_open_temporary(spool->name, &spool->file));
     spool->on_disk = true;
-    TL_TRY(tl_file_append(&spool->file, spool->memory.data, spool->memory.length));
+    TL_TRY(tl_temporary_append(&spool->file, spool->memory.data, spool->memory.length));
     spool->memory.length = 0;
     if (spool->memory.capacity > (size_t)4 * WRITTEN_AT_ONCE)
         tl_text_release(&spool->memory);

@@ -1,137 +1,135 @@
 #include "data/dataset.h"
 
-#include "core/suggest.h"
-#include "data/known.h"
-#include "data/labels.h"
+#include "data/sources.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-/* Checks the two columns of `dataset` against each other, and fills in the rest. */
-static talus_status join(tl_dataset *dataset) {
-    const tl_column *inputs = &dataset->inputs, *labels = &dataset->labels;
-    if (tl_column_item_size(inputs) == 1 && tl_column_item_size(labels) > 1)
-        return tl_fail(
-            TALUS_BAD_INPUT,
-            "%s (%s) looks like labels, and %s (%s) like inputs, so they seem swapped; give the inputs first",
-            inputs->name, tl_shape_label(&inputs->array.shape).text, labels->name,
-            tl_shape_label(&labels->array.shape).text);
-    dataset->items = inputs->array.shape.dims[0];
-    if (labels->array.shape.dims[0] != dataset->items)
-        return tl_fail(TALUS_BAD_INPUT,
-                       "%s has %" PRId64 " items, but %s has %" PRId64 "; give one label for each item, from the same "
-                       "split",
-                       inputs->name, dataset->items, labels->name, labels->array.shape.dims[0]);
-    return tl_labels_prepare(&dataset->labels, &dataset->classes);
-}
-
-static talus_status read_pair(const char *inputs, const char *labels, tl_dataset *dataset) {
-    TL_TRY(tl_inputs_read(inputs, &dataset->inputs));
-    TL_TRY(tl_column_read(labels, &dataset->labels));
-    return join(dataset);
-}
-
-static talus_status open_known(const tl_known_dataset *known, tl_split split, tl_text paths[2], tl_dataset *dataset) {
-    for (int i = 0; i < 2; i++)
-        TL_TRY(tl_known_locate(known, known->files[split][i], &paths[i]));
-    TL_TRY(read_pair(paths[0].data, paths[1].data, dataset));
-    TL_TRY(tl_labels_check(&dataset->labels, known->classes));
-    dataset->classes = known->classes;
-    dataset->class_names = known->class_names;
+talus_status tl_note_file(tl_dataset *dataset, const char *path) {
+    dataset->files = tl_arena_grow(&dataset->arena, dataset->files, (size_t)dataset->file_count, sizeof path);
+    if (!dataset->files || !(dataset->files[dataset->file_count++] = tl_arena_format(&dataset->arena, "%s", path)))
+        return tl_out_of_memory();
     return TALUS_OK;
 }
 
-static talus_status refuse_lone(const char *source) {
-    if (tl_file_is_folder(source))
-        return tl_fail(TALUS_BAD_INPUT,
-                       "%s: is a folder, which is not read by this version of talus; give two array files as "
-                       "INPUTS,LABELS",
-                       source);
-    if (!tl_file_exists(source)) {
-        const char *nearest = tl_known_nearest(source);
-        return tl_fail(TALUS_BAD_INPUT, "%s: no such file or known data set%s", source,
-                       nearest ? tl_did_you_mean(nearest).text
-                               : "; give two array files as INPUTS,LABELS, or a name such as fashion-mnist");
+bool tl_dataset_reads(const tl_dataset *dataset, const char *path) {
+    for (int64_t i = 0; i < dataset->file_count; i++)
+        if (tl_file_same(dataset->files[i], path))
+            return true;
+    return false;
+}
+
+talus_status tl_add_column(tl_dataset *dataset, const char *name, tl_column **column) {
+    if (dataset->column_count == TL_MAX_COLUMNS)
+        return tl_fail(TALUS_BAD_INPUT, "%s: is beyond the limit of %d columns; join some of the arrays", name,
+                       TL_MAX_COLUMNS);
+    name = tl_arena_format(&dataset->arena, "%s", name);
+    *column = &dataset->columns[dataset->column_count++];
+    **column = (tl_column){.name = name, .spool = {.name = name, .limit = dataset->memory}};
+    return name ? TALUS_OK : tl_out_of_memory();
+}
+
+talus_status tl_finish_column(tl_dataset *dataset, tl_column *column) {
+    if (!column->array.data) {
+        TL_TRY(tl_spool_finish(&column->spool, &column->array.data));
+        column->array.owned = true;
     }
-    tl_array array;
-    TL_TRY(tl_array_read(source, &array)); /* for what it says of other formats */
-    tl_array_release(&array);
-    return tl_fail(TALUS_BAD_INPUT, "%s: holds one array, so there are no labels; give two files as INPUTS,LABELS",
-                   source);
+    TL_TRY(tl_column_check(column));
+    size_t kept = column->array.data ? tl_array_bytes(&column->array) : 0;
+    dataset->memory -= kept < dataset->memory ? kept : dataset->memory;
+    return TALUS_OK;
 }
 
-/* Paths may hold commas themselves: the dividing one is the first that follows a file's name. */
-static const char *find_divider(const char *source) {
-    for (const char *comma = strchr(source, ','); comma; comma = strchr(comma + 1, ',')) {
-        tl_text before = {0};
-        tl_text_append(&before, source, (size_t)(comma - source));
-        bool found = tl_file_exists(tl_text_string(&before)) && !tl_file_is_folder(tl_text_string(&before));
-        tl_text_release(&before);
-        if (found)
-            return comma;
-    }
-    return tl_file_exists(source) ? NULL : strchr(source, ',');
+static talus_status wrap(tl_dataset *dataset, const char *name, const tl_array *array, bool copies) {
+    tl_column *column;
+    TL_TRY(tl_add_column(dataset, name, &column));
+    column->array = (tl_array){array->dtype, array->shape, array->data, false};
+    TL_TRY(tl_column_check(column));
+    if (!array->data)
+        return tl_fail(TALUS_BAD_INPUT, "%s: the data pointer is NULL; pass the array's memory", name);
+    talus_status status = copies ? tl_array_copy(array, array->dtype, &column->array) : TALUS_OK;
+    return status == TALUS_OK ? status : tl_fail_at(status, "%s", name);
 }
 
-static talus_status open_files(const char *source, tl_text *inputs, tl_dataset *dataset) {
-    const char *comma = find_divider(source);
-    if (!comma && *source)
-        return refuse_lone(source);
-    if (!comma || comma == source || !comma[1])
-        return tl_fail(TALUS_BAD_INPUT, "\"%s\" lacks a file's name; write INPUTS,LABELS with no space", source);
-    const char *labels = comma + 1;
-    if (!tl_file_exists(labels))
-        labels += strspn(labels, " ");
-    if (!tl_file_exists(labels) && strchr(labels, ','))
-        return tl_fail(TALUS_BAD_INPUT, "%s: names more than two files, or a missing one; write INPUTS,LABELS", source);
-    tl_text_append(inputs, source, (size_t)(comma - source));
-    return inputs->failed ? tl_out_of_memory() : read_pair(inputs->data, labels, dataset);
+static int64_t item_size(const tl_column *column) {
+    return column->photos ? INT64_MAX : tl_shape_count(&column->array.shape) / column->array.shape.dims[0];
 }
 
-talus_status tl_dataset_open(const char *source, tl_split split, tl_dataset *dataset) {
-    *dataset = (tl_dataset){0};
-    const tl_known_dataset *known = tl_known_find(source);
-    tl_text paths[2] = {{0}};
-    talus_status status = known ? open_known(known, split, paths, dataset) : open_files(source, paths, dataset);
-    tl_text_release(&paths[0]);
-    tl_text_release(&paths[1]);
+static talus_status check_lengths(const tl_dataset *dataset) {
+    const tl_column *first = &dataset->columns[0];
+    for (const tl_column *other = first + 1; other < first + dataset->column_count; other++)
+        if (other->array.shape.dims[0] != dataset->items)
+            return tl_fail(TALUS_BAD_INPUT,
+                           "%s has %" PRId64 " items, but %s has %" PRId64 "; give one %s for each item, from the same "
+                           "split",
+                           first->name, dataset->items, other->name, other->array.shape.dims[0],
+                           item_size(other) == 1 ? "label" : "row");
+    return TALUS_OK;
+}
+
+talus_status tl_dataset_close_up(tl_dataset *dataset, talus_status status, bool checks_lengths) {
+    dataset->items = dataset->columns[0].array.shape.dims[0];
+    if (status == TALUS_OK && checks_lengths)
+        status = check_lengths(dataset);
     if (status != TALUS_OK)
         tl_dataset_release(dataset);
     return status;
 }
 
-bool tl_dataset_has_test_split(const char *source) {
-    return tl_known_find(source) != NULL;
-}
-
-static talus_status copy_pair(const tl_array *inputs, const tl_array *labels, tl_dataset *dataset) {
-    TL_TRY(tl_inputs_wrap("inputs", inputs, &dataset->inputs));
-    TL_TRY(tl_column_wrap("labels", labels, &dataset->labels));
-    TL_TRY(join(dataset));
-    return tl_column_own_as(&dataset->inputs, dataset->inputs.array.dtype);
-}
-
-talus_status tl_dataset_from_arrays(const tl_array *inputs, const tl_array *labels, tl_dataset *dataset) {
+talus_status tl_dataset_from_arrays(const tl_array *arrays, const char *const *names, int count, bool copies,
+                                    tl_dataset *dataset) {
     *dataset = (tl_dataset){0};
-    talus_status status = copy_pair(inputs, labels, dataset);
-    if (status != TALUS_OK)
-        tl_dataset_release(dataset);
-    return status;
+    talus_status status = TALUS_OK;
+    for (int i = 0; i < count && status == TALUS_OK; i++)
+        status = wrap(dataset, names[i], &arrays[i], copies);
+    return tl_dataset_close_up(dataset, status, copies);
 }
 
-talus_status tl_dataset_fit(const tl_dataset *dataset, const tl_shape *item, int64_t classes, const tl_notices *notices,
-                            tl_array *fitted) {
-    TL_TRY(tl_inputs_fit(&dataset->inputs, item, notices, fitted));
-    /* With several labels, the whole array cannot be one item. */
-    talus_status status = fitted->shape.dims[0] == dataset->items ? tl_labels_check(&dataset->labels, classes)
-                                                                  : tl_inputs_misfit(&dataset->inputs, item);
-    if (status != TALUS_OK)
-        tl_array_release(fitted);
-    return status;
+static talus_status add_examples(tl_dataset *dataset, int64_t items, const tl_array *examples, int count) {
+    for (int i = 0; i < count; i++) {
+        tl_column *column;
+        const char *name = tl_arena_format(&dataset->arena, "the callback's column %d", i);
+        TL_TRY(name ? tl_add_column(dataset, name, &column) : tl_out_of_memory());
+        column->array = (tl_array){.dtype = examples[i].dtype, .shape = {examples[i].shape.rank + 1, {items}}};
+        for (int axis = 1; axis < column->array.shape.rank && axis < TL_MAX_RANK; axis++)
+            column->array.shape.dims[axis] = examples[i].shape.dims[axis - 1];
+        TL_TRY(tl_column_check(column));
+    }
+    return TALUS_OK;
+}
+
+talus_status tl_dataset_from_callback(const tl_callback *callback, int64_t items, const tl_array *examples, int count,
+                                      tl_dataset *dataset) {
+    *dataset = (tl_dataset){0};
+    dataset->callback = tl_arena_alloc(&dataset->arena, 1, sizeof *callback);
+    if (!dataset->callback)
+        return tl_out_of_memory();
+    *dataset->callback =
+        (tl_callback){callback->read, callback->user, callback->threads, 0, TL_MUTEX_INIT, TL_CONDITION_INIT};
+    return tl_dataset_close_up(dataset, add_examples(dataset, items, examples, count), false);
+}
+
+/* Training and validation have a reader each, so the limit on threads is kept here. */
+talus_status tl_dataset_call(const tl_dataset *dataset, int64_t item, void *const *rows) {
+    tl_callback *callback = dataset->callback;
+    tl_mutex_lock(&callback->lock);
+    while (callback->running == callback->threads)
+        tl_condition_wait(&callback->ended, &callback->lock);
+    callback->running++;
+    tl_mutex_unlock(&callback->lock);
+    int answer = callback->read(item, rows, callback->user);
+    tl_mutex_lock(&callback->lock);
+    callback->running--;
+    tl_condition_wake_all(&callback->ended);
+    tl_mutex_unlock(&callback->lock);
+    if (answer != 0)
+        return tl_fail(TALUS_BAD_INPUT, "the data's callback gave %d for item %" PRId64 "; it gives 0 when all is well",
+                       answer, item);
+    return TALUS_OK;
 }
 
 void tl_dataset_release(tl_dataset *dataset) {
-    tl_column_release(&dataset->inputs);
-    tl_column_release(&dataset->labels);
+    for (int i = 0; i < dataset->column_count; i++)
+        tl_column_release(&dataset->columns[i]);
+    tl_arena_release(&dataset->arena);
     *dataset = (tl_dataset){0};
 }

@@ -1,19 +1,16 @@
-/* Data sets that go by a name. Each is a folder of that name under $TALUS_DATA, or else /usr/share/datasets. */
+/* Data sets that go by a name. Each is a folder under $TALUS_DATA; or else where `talus fetch` puts it, or under
+ * /usr/share/datasets. */
 #pragma once
 
 #include "data/dataset.h"
 
-typedef struct tl_known_dataset {
-    const char *name;
-    const char *package;     /* Debian's */
-    const char *files[2][2]; /* by split: inputs, then labels; without ".gz" */
-    int classes;
-    const char *const *class_names;
-} tl_known_dataset;
+typedef struct tl_known_dataset tl_known_dataset;
 
-/* NULL for any other name. */
+/* Each gives NULL for none. */
 const tl_known_dataset *tl_known_find(const char *name);
 const char *tl_known_nearest(const char *name);
+/* The one whose files a folder holds, for a copy that lies elsewhere. */
+const tl_known_dataset *tl_known_in_folder(const char *folder);
 
-/* Appends the path of one of its `files`. Where that is missing, the message says how to get it. */
-talus_status tl_known_locate(const tl_known_dataset *known, const char *file, tl_text *path);
+/* From `folder`, or if that is NULL from its usual place. Where it is missing, the message says how to get it. */
+talus_status tl_add_known(tl_dataset *dataset, const tl_known_dataset *known, const char *folder, tl_split split);

@@ -178,6 +178,13 @@ talus_status tl_read_value(const tl_key_reader *reader, json_t *value, const tl_
         return TALUS_OK;
     if (key->kind == TL_KEY_NUMBERS || key->kind == TL_KEY_INTEGERS)
         return read_numbers(reader, value, key, field);
+    if (key->kind == TL_KEY_TEXTS) {
+        const char **texts = NULL;
+        int count = 0;
+        TL_TRY(tl_read_texts(reader, value, key->name, &texts, &count));
+        *(tl_texts *)field = (tl_texts){count, texts};
+        return TALUS_OK;
+    }
     if (key->kind == TL_KEY_LIST)
         return read_list(reader, value, key, field);
     if (reader->lenient && key->kind != TL_KEY_AXES && key->kind != TL_KEY_SHAPE && json_array_size(value) > 0)

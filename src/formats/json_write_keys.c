@@ -98,6 +98,7 @@ static json_t *write_value(const tl_key *key, const void *field, const void *usu
     case TL_KEY_NUMBERS: return write_numbers(field);
     case TL_KEY_INTEGERS:
         return write_integers(((const tl_integers *)field)->values, ((const tl_integers *)field)->count);
+    case TL_KEY_TEXTS: return tl_write_texts(((const tl_texts *)field)->values, ((const tl_texts *)field)->count);
     case TL_KEY_NAMED: return write_named(key, field, usual);
     case TL_KEY_LIST: return write_list(key, field);
     case TL_KEY_FLAG: return json_boolean(*(const bool *)field);

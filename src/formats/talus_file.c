@@ -34,8 +34,8 @@ static tl_label checksum(const tl_safetensors *file, const char *model, const ch
 static const char *tensor_name(tl_arena *arena, const tl_model *model, const tl_parameter *parameter, int kept) {
     if (kept == TL_KEPT_VALUES)
         return parameter->name;
-    if (kept == TL_KEPT_BEST)
-        return tl_arena_format(arena, "best/%s", parameter->name);
+    if (kept == TL_KEPT_SPARE)
+        return tl_arena_format(arena, "spare/%s", parameter->name);
     return tl_arena_format(arena, "solver/%s/%s", model->state_names[kept - TL_KEPT_STATES], parameter->name);
 }
 

@@ -29,7 +29,7 @@ static const tl_key progress_keys[] = {
      .high = MAX_SCALE_SHIFT},
     {COUNT(scale_age, scale_age)},
     {"rate_factor", TL_KEY_NUMBER, offsetof(tl_progress, rate_factor), .high = 1},
-    {"validation_fraction", TL_KEY_NUMBER, offsetof(tl_progress, watch.validation_fraction), TL_FRACTION},
+    {"values_are_best", TL_KEY_FLAG, .offset = offsetof(tl_progress, watch.values_are_best)},
     {COUNT(best_step, watch.best_step)},
     {COUNT(stale, watch.stale)},
     {COUNT(plateau_stale, watch.plateau_stale)},

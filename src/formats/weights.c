@@ -119,7 +119,7 @@ static talus_status report_unmatched(const tl_model *model, const weights_file *
 static talus_status take_labelling(tl_model *model, const weights_file *file) {
     const tl_model *trained = file->definition;
     if (!model->columns[0].preprocessing.stated)
-        model->columns[0].preprocessing = trained->columns[0].preprocessing;
+        TL_TRY(tl_model_set_preprocessing(model, 0, trained->columns[0].preprocessing));
     return tl_model_adopt_class_names(model, trained->class_names, trained->classes);
 }
 

@@ -31,6 +31,11 @@ typedef struct tl_integers {
     const int64_t *values;
 } tl_integers;
 
+typedef struct tl_texts {
+    int64_t count;
+    const char *const *values;
+} tl_texts;
+
 typedef struct tl_list {
     int count;
     void *items;
@@ -66,6 +71,7 @@ typedef enum tl_key_kind {
     TL_KEY_LIST,     /* tl_list of such structs, each of `item_size` bytes and at first `item_defaults` (or zeros) */
     TL_KEY_NUMBERS,  /* tl_numbers: a number, a list, or lists within lists, read row by row */
     TL_KEY_INTEGERS, /* tl_integers, likewise */
+    TL_KEY_TEXTS,    /* tl_texts: a text, or a list of them */
     TL_KEY_CUSTOM    /* known, but read by the table's user */
 } tl_key_kind;
 

@@ -112,5 +112,5 @@ tl_value *tl_activate(tl_graph *graph, const tl_layer *layer, tl_value *x);
 /* Whether that is a softmax over the channels, which a loss may take over. */
 bool tl_ends_in_softmax(const tl_layer *layer);
 
-/* Ends a training step: stores the statistics that layers have updated, if `loss` is finite. */
-void tl_store_statistics(tl_lowering *lowering, tl_value *loss);
+/* Ends a training step: stores the statistics that layers have updated, if `allowed` is not 0. */
+void tl_store_statistics(tl_lowering *lowering, tl_value *allowed);

@@ -33,14 +33,14 @@ typedef struct tl_parameter {
     int64_t channels, positions; /* each row is [channels, positions] here, and [positions, channels] on a device */
     void *values;                /* of the model's `dtype`; NULL until loaded or drawn */
     void *states[TL_MAX_STATES]; /* the solver's, likewise */
-    void *best;                  /* the values at the best validation, likewise, while a run keeps them */
+    void *spare; /* likewise, while a run keeps its best weights: those, or if `values_are_best` its last */
 } tl_parameter;
 
 /* Numbers for the tensors that are kept of a parameter. */
-enum { TL_KEPT_VALUES, TL_KEPT_BEST, TL_KEPT_STATES, TL_KEPT_COUNT = TL_KEPT_STATES + TL_MAX_STATES };
+enum { TL_KEPT_VALUES, TL_KEPT_SPARE, TL_KEPT_STATES, TL_KEPT_COUNT = TL_KEPT_STATES + TL_MAX_STATES };
 
 static inline void **tl_parameter_tensor(tl_parameter *parameter, int kept) {
     if (kept >= TL_KEPT_STATES)
         return &parameter->states[kept - TL_KEPT_STATES];
-    return kept == TL_KEPT_BEST ? &parameter->best : &parameter->values;
+    return kept == TL_KEPT_SPARE ? &parameter->spare : &parameter->values;
 }

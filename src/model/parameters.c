@@ -93,7 +93,7 @@ static void drop_tensors(tl_model *model, int first) {
 }
 
 void tl_model_restart(tl_model *model) {
-    drop_tensors(model, TL_KEPT_BEST);
+    drop_tensors(model, TL_KEPT_SPARE);
     model->progress = (tl_progress){0};
 }
 

@@ -31,7 +31,8 @@ static talus_status resolve_input(tl_model *model, int index) {
     input->rows = 1;
     input->shape = input->held = *shape;
     input->field = (tl_field){.rank = shape->rank - 1, .size = {1, 1, 1}, .stride = {1, 1, 1}};
-    return check_count("the input", shape);
+    TL_TRY(check_count("the input", shape));
+    return tl_resolve_preprocessing(model, index);
 }
 
 static talus_status check_rows(const tl_model *model, const tl_layer *layer) {
@@ -88,7 +89,8 @@ static talus_status resolve_layers(tl_model *model, bool classes_stated) {
             return i == 0 ? status : tl_fail_at(status, "layer \"%s\"", model->layers[i].name);
     }
     TL_TRY(resolve_classes(model, classes_stated));
-    return tl_resolve_measures(model);
+    TL_TRY(tl_resolve_measures(model));
+    return tl_check_augmentation(model);
 }
 
 static void warn_of_narrow_softmax(const tl_model *model, const tl_notices *notices) {
@@ -153,6 +155,8 @@ talus_status tl_model_resolve(tl_model *model, const tl_shape *input_shape, int6
         model->classes = classes > 0 ? classes : model->default_classes;
     warn_of_image_shape(model, notices);
     talus_status status = resolve_layers(model, stated_classes > 0);
+    if (status == TALUS_OK)
+        status = tl_read_mean_files(model, notices);
     if (status != TALUS_OK) {
         memcpy(model->columns, stated, sizeof stated);
         model->classes = stated_classes;

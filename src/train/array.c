@@ -60,6 +60,16 @@ talus_status talus_array_write(const talus_array *array, const char *path) {
     return tl_array_write(path, &array->array);
 }
 
+talus_status talus_file_check_writable(const char *path) {
+    TL_REQUIRE(path);
+    return tl_file_check_writable(path);
+}
+
+talus_status talus_array_check_writable(const char *path) {
+    TL_REQUIRE(path);
+    return tl_array_check_writable(path);
+}
+
 talus_status talus_array_get_info(const talus_array *array, talus_array_info *info) {
     TL_REQUIRE(array);
     TL_REQUIRE(info);

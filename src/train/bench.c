@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ROUNDS = 7, MOST_BATCHES = 16, DATA_BYTES = 8 << 20, DATA_STREAM = 0x7A105 };
 
@@ -29,7 +30,7 @@ typedef struct bench {
     bool trains;
     talus_bench_options options;
     talus_bench_result result;
-    tl_array inputs, labels;
+    tl_items items; /* made here, so each column is released here */
     subject fast, reference;
 } bench;
 
@@ -37,33 +38,49 @@ static talus_status copy_network(bench *self, subject *one) {
     TL_TRY(tl_model_copy_definition(self->model, one == &self->fast ? &self->model->notices : NULL, &one->network));
     tl_training *training = &one->network->training;
     self->result.batch = self->options.batch ? self->options.batch : training->batch;
+    for (int i = 0; i < one->network->input_count; i++)
+        one->network->columns[i].preprocessing = tl_default_preprocessing;
     *training = tl_default_training;
     training->solver = TL_SGD;
     training->lr = 1e-3;
     training->momentum = 0.9;
     training->weight_decay = 0;
     training->batch = self->result.batch;
-    one->network->columns[0].preprocessing = (tl_preprocessing){.scale = 1};
     return tl_target_check_training(&self->target, one->network);
 }
 
-/* Normal inputs (Box and Muller) and uniform labels. Training gets several batches, where they are small. */
+/* Uniform labels; 0 or 1 for other targets and for indices; and otherwise normal numbers (Box and Muller). */
+static talus_status generate_column(const tl_model_column *column, int index, int64_t items, tl_array *array) {
+    tl_shape shape = {column->shape.rank + 1, {items}};
+    memcpy(shape.dims + 1, column->shape.dims, (size_t)column->shape.rank * sizeof *shape.dims);
+    TL_TRY(tl_array_create(column->has_classes ? TALUS_I32 : TALUS_F32, &shape, array));
+    for (int64_t i = 0, count = tl_shape_count(&shape); i < count; i++) {
+        tl_random_block block = tl_random_words(0, DATA_STREAM, (uint64_t)index, (uint64_t)i);
+        if (column->has_classes)
+            ((int32_t *)array->data)[i] = (int32_t)(block.word[0] % column->classes);
+        else if (column->is_exact)
+            ((float *)array->data)[i] = (float)(block.word[0] % 2);
+        else
+            ((float *)array->data)[i] = sqrtf(-2 * logf(1 - tl_unit_interval(block.word[0]))) * cosf(2 * (float)M_PI * tl_unit_interval(block.word[1]));
+    }
+    return TALUS_OK;
+}
+
+/* Training gets several batches, where they are small. */
 static talus_status generate_data(bench *self) {
     const tl_model *network = self->fast.network;
-    int64_t batch = self->result.batch, width = tl_shape_count(&network->columns[0].shape);
-    double batch_bytes = (double)batch * (double)width * sizeof(float);
+    int64_t batch = self->result.batch;
+    int columns = self->trains ? network->column_count : network->input_count;
+    double batch_bytes = 0;
+    for (int i = 0; i < columns; i++)
+        batch_bytes += (double)batch * (double)tl_shape_count(&network->columns[i].shape) * sizeof(float);
     TL_TRY(tl_target_check_bytes(&self->target, network, batch, batch_bytes));
     int64_t items = batch * (self->trains ? (int64_t)fmax(1, fmin(MOST_BATCHES, DATA_BYTES / batch_bytes)) : 1);
-    TL_TRY(tl_array_create(TALUS_F32, &TL_SHAPE(items, width), &self->inputs));
-    TL_TRY(tl_array_create(TALUS_I32, &TL_SHAPE(items), &self->labels));
-    for (int64_t i = 0; i < items * width; i++) {
-        tl_random_block block = tl_random_words(0, DATA_STREAM, 0, (uint64_t)i);
-        ((float *)self->inputs.data)[i] = sqrtf(-2 * logf(1 - tl_unit_interval(block.word[0]))) *
-                                          cosf(2 * (float)M_PI * tl_unit_interval(block.word[1]));
+    self->items = (tl_items){.count = items, .column_count = columns, .resident = true};
+    for (int i = 0; i < columns; i++) {
+        self->items.framed[i] = true;
+        TL_TRY(generate_column(&network->columns[i], i, items, &self->items.columns[i]));
     }
-    for (int64_t i = 0; i < items && self->trains; i++)
-        ((int32_t *)self->labels.data)[i] =
-            (int32_t)(tl_random_words(0, DATA_STREAM, 1, (uint64_t)i).word[0] % network->classes);
     return TALUS_OK;
 }
 
@@ -80,15 +97,13 @@ static talus_status run(const bench *self, subject *one, int64_t times) {
 static talus_status run_first(const bench *self, subject *one, const tl_target *target) {
     if (self->trains) {
         TL_TRY(
-            tl_trainer_open(&one->trainer, target, one->network, &self->inputs, &self->labels, &self->model->notices));
+            tl_trainer_open(&one->trainer, target, one->network, &self->items, &self->model->notices));
     } else {
-        tl_request request = {.layer = -1,
-                              .batch = self->result.batch,
-                              .input_type = TALUS_F32,
-                              .preprocessing = one->network->columns[0].preprocessing};
+        tl_request request = {.tap = {one->network->outputs[0].layer, TL_AS_PREDICTED}, .feed = tl_feed_for(one->network, &self->items, self->result.batch)};
         TL_TRY(tl_model_initialise(one->network, target->dtype));
         TL_TRY(tl_server_take(&one->server, target, one->network, &request, &one->worker));
-        TL_TRY(tl_worker_write(one->worker, TL_SLOT_COLUMN, 0, self->inputs.data));
+        for (int i = 0; i < self->items.column_count; i++)
+            TL_TRY(tl_worker_write(one->worker, TL_SLOT_COLUMN, i, self->items.columns[i].data));
     }
     return run(self, one, 1);
 }
@@ -98,7 +113,7 @@ static talus_status fetch(const bench *self, subject *one) {
         return tl_trainer_fetch(&one->trainer);
     const tl_slot *slot = tl_program_slot(one->worker->program, TL_SLOT_OUTPUT, 0);
     TL_TRY(tl_array_create(slot->dtype, &slot->shape, &one->output));
-    return tl_worker_read(one->worker, TL_SLOT_OUTPUT, 0, one->output.data);
+    return tl_worker_read(one->worker, slot, one->output.data);
 }
 
 static void leave_device(subject *one) {
@@ -175,7 +190,7 @@ static talus_status measure(bench *self) {
 static talus_status describe_plan(bench *self) {
     const subject *one = &self->fast;
     const tl_plan *plan = self->trains ? one->trainer.full.program.plan : one->worker->program->plan;
-    size_t held = self->trains ? one->trainer.store.bytes : one->server.parameters.bytes + one->worker->store.bytes;
+    size_t held = self->trains ? one->trainer.server.parameters.bytes + one->trainer.store.bytes : one->server.parameters.bytes + one->worker->store.bytes;
     tl_plan_facts facts = tl_plan_get_facts(plan);
     self->result.launches = facts.launches;
     self->result.peak_bytes = (int64_t)(held + facts.workspace_bytes);
@@ -196,8 +211,8 @@ static talus_status carry_out(bench *self) {
         status = describe_plan(self);
     release_subject(&self->fast);
     release_subject(&self->reference);
-    tl_array_release(&self->inputs);
-    tl_array_release(&self->labels);
+    for (int i = 0; i < self->items.column_count; i++)
+        tl_array_release(&self->items.columns[i]);
     return status;
 }
 

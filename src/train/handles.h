@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/os/thread.h"
-#include "data/dataset.h"
 #include "train/calls.h"
 #include "train/data.h"
 #include "train/server.h"
@@ -10,11 +9,6 @@
 struct talus_array {
     char *path; /* for messages; NULL unless it was read from a file */
     tl_array array;
-};
-
-struct talus_data {
-    char *source;         /* NULL if it came from arrays */
-    tl_dataset splits[2]; /* by tl_split; zeroed until read. Only a known name has two */
 };
 
 struct talus_model {
@@ -25,9 +19,11 @@ struct talus_model {
     struct json_t *draft; /* the definition that talus_model_add_layer appends to, or NULL */
     char *written;        /* the file that the last training run wrote */
     bool is_from_checkpoint;
+    bool is_training; /* a talus_trainer is open */
     /* As the definition has them; the network's own are those of its last run. */
     tl_training defined_training;
-    bool defined_frozen[TL_MAX_LAYERS + 1];
+    bool defined_frozen[TL_MAX_LAYERS + TL_MAX_COLUMNS];
+    tl_measure defined_losses[TL_MAX_MEASURES];
 
     /* Calls that take a const model still choose the device, resolve shapes and keep plans. This guards all three. */
     tl_mutex lock;
@@ -42,12 +38,16 @@ talus_status tl_shape_from_list(const char *name, const int64_t *extents, int64_
 
 /* model.c */
 
+/* From `json`, or from the file `source` if that is NULL. With no `source`, the layers may be added later. */
+talus_status tl_model_make(const char *source, const char *json, const talus_model_options *options, talus_model **model);
+/* Refuses a model that has a trainer open. */
+talus_status tl_model_require_idle(const talus_model *model);
 /* Gives the model with its lock held. */
 talus_model *tl_model_lock(const talus_model *model);
 talus_status tl_model_require_layers(const talus_model *model);
 talus_status tl_model_require_loss(const talus_model *model);
 /* Undoes what the options of a training run set. */
-void tl_model_restore_settings(talus_model *model);
+talus_status tl_model_restore_settings(talus_model *model);
 /* Opens the device if it is not open yet. Takes the lock. */
 talus_status tl_model_open_device(const talus_model *model);
 /* The model's target, which another thread may change at any time. Takes the lock. */
@@ -56,16 +56,3 @@ tl_target tl_model_target(const talus_model *model);
 bool tl_model_step_down(const talus_model *model, const tl_device *device, talus_status status);
 /* A resolved copy of the definition with no weights, which leaves the model free to take its shapes from data. */
 talus_status tl_model_copy_definition(const talus_model *model, const tl_notices *notices, tl_model **copy);
-
-/* shapes.c. All leave alone what the network states itself. */
-
-talus_status tl_resolve_for_data(tl_model *network, const tl_column *inputs, int64_t classes,
-                                 const tl_notices *notices);
-/* The network's own preprocessing if it states any; otherwise bytes are divided by 255, which is announced. */
-tl_preprocessing tl_preprocessing_for(const tl_model *network, const tl_column *inputs, const tl_notices *notices);
-/* Stores that in a network that is to be trained, and warns of large inputs that nothing scales. */
-void tl_settle_preprocessing(tl_model *network, const tl_column *inputs, const tl_notices *notices);
-
-/* infer.c. `inputs` is `dataset`'s, fitted to the model. */
-talus_status tl_evaluate(const talus_model *model, const tl_dataset *dataset, const tl_array *inputs,
-                         const talus_evaluate_options *options, talus_evaluate_result *result);

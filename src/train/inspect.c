@@ -1,66 +1,95 @@
 /* Descriptions of models, weights and arrays, as JSON. */
 #include "core/safetensors.h"
 #include "formats/formats.h"
+#include "model/parameters.h"
+#include "train/describe.h"
 #include "train/handles.h"
-
-#include <jansson.h>
-#include <math.h>
-#include <stdlib.h>
-
-/* Whole numbers are written as such. */
-static json_t *number(double value) {
-    if (!isfinite(value))
-        return json_null();
-    return value == floor(value) && fabs(value) < 1e15 ? json_integer((json_int_t)value) : json_real(value);
-}
 
 static json_t *number_list(const double *values, int count) {
     json_t *list = json_array();
     for (int i = 0; i < count; i++)
-        json_array_append_new(list, number(values[i]));
+        json_array_append_new(list, tl_json_number(values[i]));
     return list;
 }
 
-static json_t *shape_list(const tl_shape *shape) {
-    json_t *list = json_array();
-    for (int axis = 0; axis < shape->rank; axis++)
-        json_array_append_new(list, json_integer(shape->dims[axis]));
-    return list;
-}
-
-/* Takes over `description`, which is NULL if memory ran out. */
-static talus_status give(json_t *description, char **json) {
-    *json = json_dumps(description, JSON_COMPACT);
-    json_decref(description);
-    return *json ? TALUS_OK : tl_out_of_memory();
+static int64_t learnt_size(const tl_parameter *parameter) {
+    return parameter->kind == TL_STATISTIC ? 0 : parameter->count;
 }
 
 static json_t *describe_layer(const tl_model *network, const tl_layer *layer) {
     json_int_t parameters = 0;
     for (int i = 0; i < layer->parameter_count; i++)
-        parameters += network->parameters[layer->first_parameter + i].count;
+        parameters += learnt_size(&network->parameters[layer->first_parameter + i]);
     const tl_field *field = &layer->field;
     return json_pack("{ss ss so sI so so so}", "name", layer->name, "type", layer->type->name, "shape",
-                     shape_list(&layer->shape), "parameters", parameters, "field",
+                     tl_json_shape(&layer->shape), "parameters", parameters, "field",
                      number_list(field->size, field->rank), "stride", number_list(field->stride, field->rank), "offset",
                      number_list(field->offset, field->rank));
 }
 
+static json_t *describe_columns(const tl_model *network, int first, int end) {
+    json_t *list = json_array();
+    for (const tl_model_column *column = network->columns + first; column < network->columns + end; column++)
+        json_array_append_new(list, json_pack("{ss so sI}", "name", column->name, "shape", tl_json_shape(&column->shape), "classes", (json_int_t)(column->has_classes ? column->classes : 0)));
+    return list;
+}
+
+static json_t *describe_measures(const tl_model *network, int first, int end) {
+    json_t *list = json_array();
+    for (int i = first; i < end; i++) {
+        const tl_measure *measure = &network->measures[i];
+        json_array_append_new(list, json_pack("{ss ss ss so}", "name", measure->name, "type", tl_measure_type_name(measure), "input", network->layers[measure->inputs[0].layer].name, "weight", tl_json_number(measure->weight)));
+    }
+    return list;
+}
+
+static json_t *describe_tensors(const tl_model *network) {
+    json_t *list = json_array();
+    for (int i = 0; i < network->parameter_count; i++) {
+        const tl_parameter *parameter = &network->parameters[i];
+        json_array_append_new(list, json_pack("{ss so sb}", "name", parameter->name, "shape", tl_json_shape(&parameter->shape), "trainable", tl_parameter_is_trainable(network, parameter)));
+    }
+    return list;
+}
+
+static json_t *describe_parts(const tl_model *network) {
+    json_t *layers = json_array(), *outputs = json_array();
+    for (int i = network->input_count; i < network->layer_count; i++)
+        json_array_append_new(layers, describe_layer(network, &network->layers[i]));
+    for (int i = 0; i < network->output_count; i++)
+        json_array_append_new(outputs, json_string(network->layers[network->outputs[i].layer].name));
+    return json_pack("{so so so so so so so}", "inputs", describe_columns(network, 0, network->input_count), "targets", describe_columns(network, network->input_count, network->column_count),
+                     "outputs", outputs, "losses", describe_measures(network, 0, network->loss_count), "metrics", describe_measures(network, network->loss_count, network->measure_count),
+                     "layers", layers, "tensors", describe_tensors(network));
+}
+
+static json_t *describe_numbers(tl_numbers numbers, double usual) {
+    json_t *list = numbers.count > 1 ? json_array() : tl_json_number(numbers.count ? numbers.values[0] : usual);
+    for (int64_t i = 0; numbers.count > 1 && i < numbers.count; i++)
+        json_array_append_new(list, tl_json_number(numbers.values[i]));
+    return list;
+}
+
 /* `shapes` is a resolved copy of `network`. */
 static json_t *describe_network(const tl_model *network, const tl_model *shapes) {
-    json_t *layers = json_array(), *class_names = network->class_names ? json_array() : NULL;
-    for (int i = 1; i < shapes->layer_count; i++)
-        json_array_append_new(layers, describe_layer(shapes, &shapes->layers[i]));
+    json_t *class_names = network->class_names ? json_array() : NULL;
     for (int64_t i = 0; class_names && i < shapes->classes; i++)
         json_array_append_new(class_names, json_string(network->class_names[i]));
+    json_int_t parameters = 0;
+    for (int i = 0; i < shapes->parameter_count; i++)
+        parameters += learnt_size(&shapes->parameters[i]);
     const tl_preprocessing *preprocessing = &network->columns[0].preprocessing;
-    return json_pack("{ss so? so sI ss? sI so? so so sI so}", "kind", "model", "name", json_string(network->name),
-                     "input", shape_list(&shapes->columns[0].shape), "parameters", (json_int_t)tl_model_size(shapes),
+    json_t *description = json_pack("{ss so? so sI ss? sI so? so so so sI}", "kind", "model", "name", json_string(network->name),
+                     "input", tl_json_shape(&shapes->columns[0].shape), "parameters", parameters,
                      "loss", shapes->loss_count ? tl_measure_type_name(shapes->measures) : NULL, "classes",
                      (json_int_t)shapes->classes, "class_names", class_names, "scale",
-                     number(preprocessing->stated ? preprocessing->scale : 1), "mean",
-                     number(preprocessing->stated ? preprocessing->mean : 0), "steps",
-                     (json_int_t)network->progress.step, "layers", layers);
+                     describe_numbers(preprocessing->scale, 1), "mean",
+                     describe_numbers(preprocessing->mean, 0), "deviation", describe_numbers(preprocessing->deviation, 1), "steps",
+                     (json_int_t)network->progress.step);
+    if (json_object_update_new(description, describe_parts(shapes)) == 0)
+        return description;
+    json_decref(description);
+    return NULL;
 }
 
 talus_status talus_model_describe(const talus_model *model, char **json) {
@@ -69,7 +98,7 @@ talus_status talus_model_describe(const talus_model *model, char **json) {
     TL_REQUIRE(model);
     tl_model *shapes = NULL;
     TL_TRY(tl_model_copy_definition(model, &model->notices, &shapes));
-    talus_status status = give(describe_network(model->network, shapes), json);
+    talus_status status = tl_give_json(describe_network(model->network, shapes), json);
     tl_model_destroy(shapes);
     return status;
 }
@@ -91,33 +120,23 @@ static talus_status inspect_weights(const char *path, char **json) {
         const tl_array *array = &file.tensors[i].array;
         parameters += tl_shape_count(&array->shape);
         json_array_append_new(tensors, json_pack("{ss ss so}", "name", file.tensors[i].name, "dtype",
-                                                 tl_dtype_name(array->dtype), "shape", shape_list(&array->shape)));
+                                                 tl_dtype_name(array->dtype), "shape", tl_json_shape(&array->shape)));
     }
     tl_safetensors_release(&file);
-    return give(json_pack("{ss sI s[] so}", "kind", "weights", "parameters", parameters, "layers", "tensors", tensors),
+    return tl_give_json(json_pack("{ss sI s[] so}", "kind", "weights", "parameters", parameters, "layers", "tensors", tensors),
                 json);
 }
 
 static talus_status inspect_array(const char *path, char **json) {
     tl_array array;
     TL_TRY(tl_array_read(path, &array));
-    int64_t count = tl_shape_count(&array.shape), finite = 0;
-    double least = INFINITY, most = -INFINITY, sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        double value = tl_element_get(array.data, array.dtype, i);
-        if (!isfinite(value))
-            continue;
-        least = value < least ? value : least;
-        most = value > most ? value : most;
-        sum += value;
-        finite++;
-    }
+    tl_summary summary = tl_summarise(&array);
     json_t *description = json_pack(
         "{ss si s[] ss so so so so sI}", "kind", "array", "parameters", 0, "layers", "dtype",
-        tl_dtype_name(array.dtype), "shape", shape_list(&array.shape), "min", number(least), "max", number(most),
-        "mean", number(finite ? sum / (double)finite : NAN), "not_finite", (json_int_t)(count - finite));
+        tl_dtype_name(array.dtype), "shape", tl_json_shape(&array.shape), "min", tl_json_number(summary.least), "max", tl_json_number(summary.most),
+        "mean", tl_json_number(summary.mean), "not_finite", (json_int_t)summary.not_finite);
     tl_array_release(&array);
-    return give(description, json);
+    return tl_give_json(description, json);
 }
 
 talus_status talus_inspect(const char *source, const talus_model_options *options, char **json) {

@@ -1,6 +1,8 @@
 /* talus_model: loading, building and saving one, and opening its device. */
 #include "formats/formats.h"
 #include "train/handles.h"
+#include "train/settings.h"
+#include "train/trainer.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -11,10 +13,8 @@ enum { MOST_THREADS = 1024, MOST_SETTINGS = 1 << 16, USUAL_CLASSES = 10 };
 static const char built_name[] = "model";
 
 static talus_status check_options(const talus_model_options *options) {
-    if (options->dtype == TALUS_F16)
-        return tl_fail(TALUS_BAD_INPUT, "f16 arithmetic is not supported; use bf16, which needs no loss scaling");
-    if (options->dtype != TALUS_F32 && options->dtype != TALUS_F64 && options->dtype != TALUS_BF16)
-        return tl_fail(TALUS_BAD_INPUT, "dtype %d is no type of arithmetic; use f32, f64 or bf16", (int)options->dtype);
+    if ((unsigned)options->dtype >= TL_DTYPE_COUNT || !tl_dtype_is_float(options->dtype))
+        return tl_fail(TALUS_BAD_INPUT, "dtype %d is no type of arithmetic; use f32, f64, bf16 or f16", (int)options->dtype);
     if ((unsigned)options->tuning > TALUS_TUNE_DETERMINISTIC)
         return tl_fail(TALUS_BAD_INPUT, "tuning %d is not a talus_tuning", (int)options->tuning);
     TL_TRY(tl_check_range("threads", options->threads, MOST_THREADS));
@@ -77,13 +77,16 @@ static talus_status read_network(talus_model *model, const char *source, const c
     model->defined_training = network->training;
     for (int i = 0; i < network->layer_count; i++)
         model->defined_frozen[i] = network->layers[i].frozen;
+    for (int i = 0; i < network->loss_count; i++)
+        model->defined_losses[i] = network->measures[i];
     return TALUS_OK;
 }
 
-void tl_model_restore_settings(talus_model *model) {
+talus_status tl_model_restore_settings(talus_model *model) {
     model->network->training = model->defined_training;
     for (int i = 0; i < model->network->layer_count; i++)
         model->network->layers[i].frozen = model->defined_frozen[i];
+    return tl_copy_class_weights(model->network, model->defined_losses);
 }
 
 static talus_status start_draft(talus_model *model, const char *json) {
@@ -94,7 +97,7 @@ static talus_status start_draft(talus_model *model, const char *json) {
     return json_object_set_new(model->draft, "layers", json_array()) == 0 ? TALUS_OK : tl_out_of_memory();
 }
 
-static talus_status make_model(const char *source, const char *json, const talus_model_options *given,
+talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given,
                                talus_model **made) {
     talus_model_options options;
     TL_TRY(tl_options_read("talus_model_options", given, &options, sizeof options));
@@ -105,7 +108,7 @@ static talus_status make_model(const char *source, const char *json, const talus
     *model = (talus_model){.options = options, .notices = {options.on_notice, options.user}, .lock = TL_MUTEX_INIT};
     talus_status status = keep_options(&model->arena, &model->options);
     if (status == TALUS_OK)
-        status = json ? start_draft(model, json) : read_network(model, source, NULL);
+        status = source ? read_network(model, source, json) : start_draft(model, json);
     if (status == TALUS_OK)
         *made = model;
     else
@@ -117,14 +120,14 @@ talus_status talus_model_load(const char *source, const talus_model_options *opt
     TL_REQUIRE(model);
     *model = NULL;
     TL_REQUIRE(source);
-    return make_model(source, NULL, options, model);
+    return tl_model_make(source, NULL, options, model);
 }
 
 talus_status talus_model_create(const char *json, const talus_model_options *options, talus_model **model) {
     TL_REQUIRE(model);
     *model = NULL;
     TL_REQUIRE(json);
-    return make_model(NULL, json, options, model);
+    return tl_model_make(NULL, json, options, model);
 }
 
 void talus_model_destroy(talus_model *model) {
@@ -162,10 +165,12 @@ talus_status talus_model_load_weights(talus_model *model, const char *path) {
     TL_REQUIRE(model);
     TL_REQUIRE(path);
     TL_TRY(tl_model_require_layers(model));
+    TL_TRY(tl_model_require_idle(model));
     if (!model->network->resolved)
         TL_TRY(tl_model_take_defaults(model->network, path));
     TL_TRY(tl_model_resolve(model->network, NULL, 0, &model->notices));
     tl_server_release(&model->server);
+    tl_drop_spare(model->network);
     return tl_model_load_weights(model->network, path, &model->notices);
 }
 
@@ -189,7 +194,8 @@ talus_status talus_model_get_info(const talus_model *model, talus_model_info *in
     talus_model *locked = tl_model_lock(model);
     const tl_model *network = model->network;
     talus_model_info facts = {.name = network ? network->name : built_name,
-                              .device = model->target.device ? model->target.device->name : NULL};
+                              .device = model->target.device ? model->target.device->name : NULL,
+.input_count = network ? network->input_count : 0};
     if (network && network->class_names) {
         facts.class_name_count = network->classes;
         facts.class_names = network->class_names;
@@ -208,6 +214,10 @@ talus_model *tl_model_lock(const talus_model *model) {
 talus_status tl_model_require_layers(const talus_model *model) {
     return model->network ? TALUS_OK
                           : tl_fail(TALUS_BAD_INPUT, "the model has no layers; add some with talus_model_add_layer");
+}
+
+talus_status tl_model_require_idle(const talus_model *model) {
+    return model->is_training ? tl_fail(TALUS_BAD_INPUT, "the model has a trainer open; close that first") : TALUS_OK;
 }
 
 talus_status tl_model_require_loss(const talus_model *model) {

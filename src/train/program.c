@@ -1,8 +1,19 @@
 #include "train/program.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { BUFFERS_PER_PARAMETER = 2 + TL_MAX_STATES };
+tl_feed tl_feed_for(const tl_model *network, const tl_items *items, int64_t batch) {
+    tl_feed feed = {.batch = batch, .items = items->count};
+    for (int i = 0; i < items->column_count; i++) {
+        const tl_array *column = &items->columns[i];
+        tl_shape item = {.rank = column->shape.rank > 0 ? column->shape.rank - 1 : 0};
+        memcpy(item.dims, column->shape.dims + 1, (size_t)item.rank * sizeof *item.dims);
+        bool differs = item.rank == network->columns[i].shape.rank && !tl_shape_equal(&item, &network->columns[i].shape);
+        feed.columns[i] = (tl_feed_column){.type = column->dtype, .framed = items->framed[i], .stored = differs ? item : TL_SCALAR};
+    }
+    return feed;
+}
 
 talus_status tl_program_create(const tl_target *target, tl_lowered *lowered, int64_t batch, tl_program *program) {
     *program = (tl_program){.batch = batch, .slot_count = lowered->slot_count, .slots = lowered->slots};
@@ -29,32 +40,43 @@ const tl_slot *tl_program_slot(const tl_program *program, tl_slot_role role, int
     return NULL;
 }
 
-static int parameter_place(const tl_slot *slot) {
-    int kind = slot->role == TL_SLOT_STATE ? 2 + slot->state : slot->role == TL_SLOT_COPY;
-    return slot->parameter * BUFFERS_PER_PARAMETER + kind;
+/* The list of a parameter, or with -1 of the other slots. */
+static tl_stored *first_stored(const tl_store *store, int parameter) {
+    if (parameter < 0)
+        return store->others;
+    return parameter < store->parameter_count ? store->by_parameter[parameter] : NULL;
 }
 
 tl_buffer tl_store_buffer(const tl_store *store, const tl_slot *slot) {
-    if (slot->parameter < 0)
-        return store->by_role[slot->role][slot->index];
-    return store->by_parameter ? store->by_parameter[parameter_place(slot)] : (tl_buffer){0};
+    for (const tl_stored *at = first_stored(store, slot->parameter); at; at = at->next)
+        if (at->slot.role == slot->role && at->slot.index == slot->index && at->slot.state == slot->state)
+            return at->buffer;
+    return (tl_buffer){0};
 }
 
-void tl_store_lend(tl_store *store, tl_slot_role role, int index, void *memory, size_t bytes) {
-    store->by_role[role][index] = (tl_buffer){memory, bytes};
-    store->lent[role][index] = true;
-    store->bytes += bytes;
+static talus_status keep(tl_store *store, tl_stored stored) {
+    tl_stored **first = stored.slot.parameter < 0 ? &store->others : &store->by_parameter[stored.slot.parameter];
+    stored.next = *first;
+    tl_stored *kept = tl_arena_copy(&store->arena, &stored, sizeof stored);
+    if (!kept)
+        return tl_out_of_memory();
+    *first = kept;
+    store->bytes += stored.buffer.bytes;
+    return TALUS_OK;
+}
+
+talus_status tl_store_lend(tl_store *store, int column, const tl_array *array) {
+    return keep(store, (tl_stored){.slot = {.role = TL_SLOT_COLUMN, .index = column, .parameter = -1},
+                                   .buffer = {array->data, tl_array_bytes(array)},
+                                   .lent = true});
 }
 
 void tl_store_release(tl_store *store) {
-    tl_device *device = store->device;
-    for (int role = 0; device && role <= TL_SLOT_OUTPUT; role++)
-        for (int index = 0; index < 2 * TL_MAX_MEASURES; index++)
-            if (!store->lent[role][index])
-                device->backend->release(device, store->by_role[role][index]);
-    for (int i = 0; device && i < store->parameter_buffer_count; i++)
-        device->backend->release(device, store->by_parameter[i]);
-    free(store->by_parameter);
+    for (int parameter = -1; parameter < store->parameter_count; parameter++)
+        for (const tl_stored *at = first_stored(store, parameter); at; at = at->next)
+            if (!at->lent)
+                store->device->backend->release(store->device, at->buffer);
+    tl_arena_release(&store->arena);
     *store = (tl_store){0};
 }
 
@@ -85,23 +107,20 @@ static talus_status add_buffer(const tl_binding *binding, const tl_slot *slot) {
     tl_store *store = store_for(binding, slot);
     tl_device *device = store->device = binding->target->device;
     if (slot->parameter >= 0 && !store->by_parameter) {
-        int count = binding->network->parameter_count * BUFFERS_PER_PARAMETER;
-        store->by_parameter = calloc((size_t)count, sizeof *store->by_parameter);
+        int count = binding->network->parameter_count;
+        store->by_parameter = tl_arena_alloc(&store->arena, (size_t)count, sizeof(tl_stored *));
         if (!store->by_parameter)
             return tl_out_of_memory();
-        store->parameter_buffer_count = count;
+        store->parameter_count = count;
     }
     tl_buffer buffer = {0};
     TL_TRY(device->backend->allocate(device, slot->bytes, &buffer));
     talus_status status = fill(binding, slot, buffer);
-    if (status != TALUS_OK) {
+    if (status == TALUS_OK)
+        status = keep(store, (tl_stored){.slot = *slot, .buffer = buffer});
+    if (status != TALUS_OK)
         device->backend->release(device, buffer);
-        return status;
-    }
-    *(slot->parameter < 0 ? &store->by_role[slot->role][slot->index] : &store->by_parameter[parameter_place(slot)]) =
-        buffer;
-    store->bytes += slot->bytes;
-    return TALUS_OK;
+    return status;
 }
 
 static tl_buffer bound_buffer(const tl_binding *binding, const tl_slot *slot) {
@@ -131,4 +150,12 @@ talus_status tl_program_bind(const tl_program *program, const tl_binding *bindin
     talus_status status = tl_runner_create(program->plan, binding->stream, buffers, runner);
     free(buffers);
     return status;
+}
+
+talus_status tl_binding_reload(const tl_binding *binding) {
+    for (int parameter = 0; parameter < binding->parameters->parameter_count; parameter++)
+        for (const tl_stored *at = first_stored(binding->parameters, parameter); at; at = at->next)
+            if (at->slot.role == TL_SLOT_PARAMETER || at->slot.role == TL_SLOT_COPY)
+                TL_TRY(fill(binding, &at->slot, at->buffer));
+    return binding->target->device->backend->wait(binding->stream);
 }

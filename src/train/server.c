@@ -86,26 +86,54 @@ static talus_status leave_device(tl_server *server) {
     return TALUS_OK;
 }
 
+static bool same_column(const tl_request *a, const tl_request *b, int column) {
+    const tl_feed_column *ours = &a->feed.columns[column], *theirs = &b->feed.columns[column];
+    return ours->type == theirs->type && ours->framed == theirs->framed && tl_shape_equal(&ours->stored, &theirs->stored) &&
+           a->preprocessing[column].stated == b->preprocessing[column].stated;
+}
+
 static bool same_request(const tl_request *a, const tl_request *b) {
-    return a->evaluates == b->evaluates && a->layer == b->layer && a->batch == b->batch &&
-           a->input_type == b->input_type && a->preprocessing.stated == b->preprocessing.stated &&
-           a->preprocessing.scale == b->preprocessing.scale && a->preprocessing.mean == b->preprocessing.mean;
+    bool same = a->work == b->work && a->training == b->training && a->tap.layer == b->tap.layer &&
+                a->tap.point == b->tap.point && a->feed.batch == b->feed.batch;
+    for (int column = 0; same && column < TL_MAX_COLUMNS; column++)
+        same = same_column(a, b, column);
+    return same;
+}
+
+static talus_status lower_every_layer(const tl_model *network, const tl_feed *feed, bool training, tl_lowered *lowered) {
+    tl_tap *taps = calloc((size_t)network->layer_count, sizeof *taps);
+    if (!taps)
+        return tl_out_of_memory();
+    int count = 0;
+    for (int layer = 0; layer < network->layer_count; layer++)
+        if (tl_layer_is_available(network, layer, training))
+            taps[count++] = (tl_tap){layer, TL_AFTER_ACTIVATION};
+    talus_status status = tl_lower_prediction(network, feed, training, taps, count, lowered);
+    free(taps);
+    return status;
+}
+
+static talus_status lower(const tl_model *network, const tl_feed *feed, const tl_request *request, tl_lowered *lowered) {
+    switch (request->work) {
+    case TL_EVALUATE: return tl_lower_evaluation(network, feed, request->training, lowered);
+    case TL_TAP_EVERY_LAYER: return lower_every_layer(network, feed, request->training, lowered);
+    default: return tl_lower_prediction(network, feed, request->training, &request->tap, 1, lowered);
+    }
 }
 
 static talus_status make_program(const tl_target *target, const tl_model *network, const tl_request *request,
                                  tl_program *program) {
     tl_model view = *network;
-    view.columns[0].preprocessing = request->preprocessing;
-    tl_feed feed = {.dtype = target->dtype,
-                    .batch = request->batch,
-                    .items = request->batch,
-                    .staged = true,
-                    .columns = {{request->input_type}, {TALUS_I32}}};
-    tl_tap tap = {.layer = request->layer};
+    for (int input = 0; input < network->input_count; input++)
+        if (request->preprocessing[input].stated)
+            view.columns[input].preprocessing = request->preprocessing[input];
+    tl_feed feed = request->feed;
+    feed.dtype = target->dtype;
+    feed.items = feed.batch;
+    feed.staged = true;
     tl_lowered lowered;
-    TL_TRY(request->evaluates ? tl_lower_evaluation(&view, &feed, false, &lowered)
-                              : tl_lower_prediction(&view, &feed, false, &tap, request->layer >= 0, &lowered));
-    return tl_program_create(target, &lowered, request->batch, program);
+    TL_TRY(lower(&view, &feed, request, &lowered));
+    return tl_program_create(target, &lowered, feed.batch, program);
 }
 
 /* Makes the request's service the first of the list. */
@@ -177,11 +205,10 @@ void tl_server_give_back(tl_server *server, tl_worker *worker) {
 talus_status tl_worker_write(tl_worker *worker, tl_slot_role role, int index, const void *host) {
     const tl_slot *slot = tl_program_slot(worker->program, role, index);
     const tl_backend *backend = worker->service->device->backend;
-    return slot ? backend->upload(worker->stream, worker->store.by_role[role][index], 0, host, slot->bytes) : TALUS_OK;
+    return slot ? backend->upload(worker->stream, tl_store_buffer(&worker->store, slot), 0, host, slot->bytes) : TALUS_OK;
 }
 
-talus_status tl_worker_read(tl_worker *worker, tl_slot_role role, int index, void *host) {
-    const tl_slot *slot = tl_program_slot(worker->program, role, index);
-    return worker->service->device->backend->download(worker->stream, host, worker->store.by_role[role][index], 0,
+talus_status tl_worker_read(tl_worker *worker, const tl_slot *slot, void *host) {
+    return worker->service->device->backend->download(worker->stream, host, tl_store_buffer(&worker->store, slot), 0,
                                                       slot->bytes);
 }

@@ -4,13 +4,16 @@
 
 #include "train/program.h"
 
+typedef enum tl_work { TL_PREDICT, TL_EVALUATE, TL_TAP_EVERY_LAYER /* that is available, in order */ } tl_work;
+
 /* All that decides a program. */
 typedef struct tl_request {
-    bool evaluates;
-    int layer; /* whose result is predicted, or -1 for the model's output */
-    int64_t batch;
-    talus_dtype input_type;
-    tl_preprocessing preprocessing;
+    tl_work work;
+    bool training; /* the phase */
+    tl_tap tap;    /* what is predicted */
+    tl_feed feed;  /* the server sets its `dtype` and `items`, and stages it */
+    /* For each input. Only where the network states none may it differ from the network's. */
+    tl_preprocessing preprocessing[TL_MAX_COLUMNS];
 } tl_request;
 
 typedef struct tl_service tl_service;
@@ -38,9 +41,9 @@ talus_status tl_server_take(tl_server *server, const tl_target *target, const tl
 void tl_server_give_back(tl_server *server, tl_worker *worker);
 void tl_server_release(tl_server *server);
 
-/* Each moves the whole slot of a role. Writing to a role that the program does not use does nothing. */
+/* Each moves a whole slot. Writing to one that the program does not have does nothing. */
 talus_status tl_worker_write(tl_worker *worker, tl_slot_role role, int index, const void *host);
-talus_status tl_worker_read(tl_worker *worker, tl_slot_role role, int index, void *host);
+talus_status tl_worker_read(tl_worker *worker, const tl_slot *slot, void *host);
 
 /* Refuses a network that has been neither trained nor given weights. */
 talus_status tl_require_weights(const tl_model *network);

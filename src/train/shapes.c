@@ -1,12 +1,13 @@
-/* What a model that does not state them takes from its data: the input's shape, the classes and the scale. */
+/* What a model that does not state them takes from its data: the shapes of its inputs, and its classes. */
 #include "core/numbers.h"
+#include "data/fitting.h"
+#include "data/names.h"
 #include "train/handles.h"
 
-#include <math.h>
+#include <inttypes.h>
+#include <string.h>
 
-enum { MOST_COLOUR_CHANNELS = 4, SAMPLED_VALUES = 1 << 18 };
-
-static const double byte_scale = 1.0 / 255, large_input = 100;
+enum { MOST_COLOUR_CHANNELS = 4, SAMPLED_PHOTOS = 32, LARGEST_KEPT_SIDE = 128, USUAL_SIDE = 64 };
 
 /* The spatial axes that the network expects, or 0 if nothing says. */
 static int spatial_rank(const tl_model *network) {
@@ -23,7 +24,7 @@ static tl_shape with_channels(int64_t channels, const int64_t *extents, int rank
     return shape;
 }
 
-static tl_shape input_shape_for(const tl_model *network, const tl_shape *data) {
+static tl_shape shape_of_items(const tl_model *network, const tl_shape *data) {
     int rank = data->rank - 1, spatial = spatial_rank(network);
     const int64_t *item = data->dims + 1;
     if (rank <= 0)
@@ -39,52 +40,177 @@ static tl_shape input_shape_for(const tl_model *network, const tl_shape *data) {
     return shape;
 }
 
-talus_status tl_resolve_for_data(tl_model *network, const tl_column *inputs, int64_t classes,
-                                 const tl_notices *notices) {
-    if (network->columns[0].shape.rank > 0)
-        return tl_model_resolve(network, NULL, classes, notices);
-    tl_shape shape = input_shape_for(network, &inputs->array.shape);
-    return tl_model_resolve(network, &shape, classes, notices);
+/* The size that preprocessing crops or resizes to, if it states one. Arrays that are smaller keep their own. */
+static bool take_stated_size(const tl_preprocessing *preprocessing, bool may_grow, tl_shape *shape) {
+    const tl_axes *size = tl_has_crop(preprocessing) ? &preprocessing->crop : &preprocessing->resize;
+    if (!size->for_all && size->count != shape->rank - 1)
+        return false;
+    tl_shape sized = *shape;
+    for (int axis = 1; axis < shape->rank; axis++) {
+        sized.dims[axis] = size->values[size->for_all ? 0 : axis - 1];
+        if (sized.dims[axis] > shape->dims[axis] && !may_grow)
+            return false;
+    }
+    *shape = sized;
+    return true;
+}
+
+/* Photos that are small and all of one size keep it. */
+static talus_status shape_of_photos(const tl_model *network, int input, const tl_column *column,
+                                    const tl_notices *notices, tl_shape *shape) {
+    const tl_preprocessing *preprocessing = &network->columns[input].preprocessing;
+    int64_t items = column->array.shape.dims[0], channels = 1;
+    bool are_alike = true;
+    TL_TRY(tl_photo_shape(column->photos[0], shape));
+    for (int64_t item = 0; item < items; item += tl_ceil_div(items, SAMPLED_PHOTOS)) {
+        tl_shape other;
+        TL_TRY(tl_photo_shape(column->photos[item], &other));
+        are_alike = are_alike && other.dims[1] == shape->dims[1] && other.dims[2] == shape->dims[2];
+        channels = tl_max(channels, other.dims[0]);
+    }
+    const tl_shape *usual = &network->default_input_shape;
+    bool wants_colour = tl_preprocessing_channels(preprocessing) == 3 || preprocessing->pixels != TL_RGB;
+    shape->dims[0] = wants_colour ? 3 : channels;
+    int64_t largest = tl_max(LARGEST_KEPT_SIDE, usual->rank == 3 ? usual->dims[1] : 0);
+    if (take_stated_size(preprocessing, true, shape) ||
+        (are_alike && tl_max(shape->dims[1], shape->dims[2]) <= largest))
+        return TALUS_OK;
+    *shape = with_channels(shape->dims[0], usual->rank == 3 ? usual->dims + 1 : (int64_t[]){USUAL_SIDE, USUAL_SIDE}, 2);
+    tl_notify(notices, "%s: the photos are resized to %s; --input-shape chooses another size", column->name,
+              tl_shape_label(shape).text);
+    return TALUS_OK;
+}
+
+static talus_status find_shape(const tl_model *network, int input, const tl_column *column, const tl_notices *notices,
+                               tl_shape *shape) {
+    if (column->photos)
+        return shape_of_photos(network, input, column, notices, shape);
+    *shape = shape_of_items(network, &column->array.shape);
+    take_stated_size(&network->columns[input].preprocessing, false, shape);
+    return TALUS_OK;
+}
+
+static int64_t item_size(const tl_column *column) {
+    return tl_shape_count(&column->array.shape) / column->array.shape.dims[0];
+}
+
+static talus_status check_order(const tl_model *network, const tl_dataset *dataset) {
+    const tl_column *inputs = &dataset->columns[0], *labels = &dataset->columns[1];
+    if (network->column_count != 2 || dataset->column_count != 2 || !network->columns[1].has_classes ||
+        inputs->photos || item_size(inputs) > 1 || (item_size(labels) == 1 && !labels->photos))
+        return TALUS_OK;
+    return tl_fail(TALUS_BAD_INPUT,
+                   "%s (%s) looks like labels, and %s (%s) like inputs, so they seem swapped; give the inputs first",
+                   inputs->name, tl_shape_label(&inputs->array.shape).text, labels->name,
+                   tl_shape_label(&labels->array.shape).text);
+}
+
+/* The column that says how many classes there are, or -1. */
+static int class_column(const tl_model *network, const tl_dataset *dataset) {
+    int column = network->classifier >= 0 ? network->measures[network->classifier].target.column : -1;
+    if (column < 0 && network->column_count > network->input_count)
+        column = network->input_count;
+    return column < dataset->column_count && column >= 0 && !dataset->columns[column].photos ? column : -1;
+}
+
+static talus_status mark_used(const tl_array *part, int64_t first, void *context) {
+    (void)first;
+    tl_array *used = context;
+    for (int64_t i = tl_shape_count(&part->shape) - 1; i >= 0; i--) {
+        double label = tl_element_get(part->data, part->dtype, i);
+        if (label >= 0 && label < (double)used->shape.dims[0])
+            ((uint8_t *)used->data)[(int64_t)label] = 1;
+    }
+    return TALUS_OK;
+}
+
+static talus_status warn_of_gaps(const tl_column *labels, int64_t classes, const tl_notices *notices) {
+    tl_array used;
+    TL_TRY(tl_array_create(TALUS_U8, &TL_SHAPE(classes), &used));
+    talus_status status = tl_column_scan(labels, mark_used, &used);
+    int64_t count = 0;
+    for (int64_t i = 0; i < classes; i++)
+        count += ((const uint8_t *)used.data)[i];
+    tl_array_release(&used);
+    if (status == TALUS_OK && count < classes)
+        tl_notify(notices,
+                  "%s: the labels make %" PRId64 " classes, but only %" PRId64
+                  " have items; number the classes from 0, without gaps",
+                  labels->name, classes, count);
+    return status;
+}
+
+static bool takes_classes(const tl_model *network) {
+    for (int i = 0; i < network->layer_count && network->classes == 0; i++)
+        if (network->layers[i].width == TL_AS_MANY_AS_CLASSES)
+            return true;
+    return false;
+}
+
+/* For a target of numbers, "classes" is its width. 0 where the data does not say, or the network does not ask. */
+static talus_status count_classes(const tl_model *network, const tl_dataset *dataset, const tl_notices *notices,
+                                  int64_t *classes) {
+    int column = class_column(network, dataset);
+    *classes = 0;
+    if (column < 0 || !takes_classes(network))
+        return TALUS_OK;
+    const tl_column *labels = &dataset->columns[column];
+    if (!network->columns[column].has_classes) {
+        *classes = labels->array.shape.rank > 1 ? labels->array.shape.dims[1] : 1;
+        return TALUS_OK;
+    }
+    *classes = column == dataset->column_count - 1 ? dataset->classes : 0;
+    if (*classes > 0 || dataset->callback)
+        return TALUS_OK;
+    int64_t lowest;
+    TL_TRY(tl_survey_labels(labels, network->columns[column].ignore, &lowest, classes));
+    return warn_of_gaps(labels, ++*classes, notices);
+}
+
+/* Where the network has more classes than the data, the rest go by their numbers. */
+static talus_status name_classes(tl_model *network, const tl_dataset *dataset) {
+    tl_texts names = dataset->class_names;
+    if (!dataset->labels_are_names || network->classifier < 0 || names.count >= network->classes)
+        return tl_model_adopt_class_names(network, names.values, names.count);
+    if (network->class_names || tl_names_are_indices(names, network->classes))
+        return TALUS_OK;
+    const char **padded = tl_arena_alloc(&network->arena, (size_t)network->classes, sizeof *padded);
+    for (int64_t i = 0; i < network->classes; i++)
+        if (!padded ||
+            !(padded[i] = i < names.count ? names.values[i] : tl_arena_format(&network->arena, "unused %" PRId64, i)))
+            return tl_out_of_memory();
+    return tl_model_adopt_class_names(network, padded, network->classes);
+}
+
+static talus_status resolve(tl_model *network, const tl_dataset *dataset, tl_data_use use, const tl_notices *notices) {
+    int64_t classes = 0;
+    if (use == TL_DATA_TO_TRAIN)
+        TL_TRY(count_classes(network, dataset, notices, &classes));
+    for (int i = 0; i < tl_min(network->input_count, dataset->column_count); i++)
+        if (network->columns[i].shape.rank == 0)
+            TL_TRY(find_shape(network, i, &dataset->columns[i], notices, &network->columns[i].shape));
+    return tl_model_resolve(network, NULL, classes, notices);
+}
+
+talus_status tl_resolve_for_dataset(tl_model *network, const tl_dataset *dataset, tl_data_use use,
+                                    const tl_notices *notices) {
+    if (use == TL_DATA_TO_TRAIN && dataset->has_measurements && tl_can_regress(network))
+        TL_TRY(tl_regress(network, dataset, notices));
+    if (use != TL_DATA_TO_PREDICT)
+        TL_TRY(check_order(network, dataset));
+    tl_model_column stated[TL_MAX_COLUMNS];
+    memcpy(stated, network->columns, sizeof stated);
+    talus_status status = network->resolved ? TALUS_OK : resolve(network, dataset, use, notices);
+    if (status != TALUS_OK)
+        memcpy(network->columns, stated, sizeof stated);
+    return status == TALUS_OK && use == TL_DATA_TO_TRAIN ? name_classes(network, dataset) : status;
 }
 
 talus_status tl_resolve_like(tl_model *network, const tl_model *trained, const tl_notices *notices) {
+    TL_TRY(tl_regress_like(network, trained));
+    for (int i = 1; i < tl_min(network->input_count, trained->input_count); i++)
+        if (network->columns[i].shape.rank == 0)
+            network->columns[i].shape = trained->columns[i].shape;
     return tl_model_resolve(network, network->columns[0].shape.rank > 0 ? NULL : &trained->columns[0].shape,
                             trained->classes, notices);
-}
-
-/* Among the first values, which are enough for a guess at the scale. */
-static double largest_magnitude(const tl_array *inputs) {
-    int64_t count = tl_min(tl_shape_count(&inputs->shape), SAMPLED_VALUES);
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = fmax(largest, fabs(tl_element_get(inputs->data, inputs->dtype, i)));
-    return largest;
-}
-
-static bool looks_scaled(const tl_array *inputs) {
-    double largest = tl_dtype_is_float(inputs->dtype) ? largest_magnitude(inputs) : 0;
-    return largest > 0 && largest <= 1;
-}
-
-tl_preprocessing tl_preprocessing_for(const tl_model *network, const tl_column *inputs, const tl_notices *notices) {
-    if (network->columns[0].preprocessing.stated && network->columns[0].preprocessing.scale == byte_scale &&
-        looks_scaled(&inputs->array))
-        tl_notify(notices,
-                  "%s: the model divides its inputs by 255, but these are within 1 already; give them from 0 to 255",
-                  inputs->name);
-    if (network->columns[0].preprocessing.stated || !tl_inputs_are_bytes(inputs))
-        return network->columns[0].preprocessing;
-    tl_notify(notices, "%s: the inputs are bytes, so they are divided by 255", inputs->name);
-    return (tl_preprocessing){.stated = true, .scale = byte_scale};
-}
-
-void tl_settle_preprocessing(tl_model *network, const tl_column *inputs, const tl_notices *notices) {
-    network->columns[0].preprocessing = tl_preprocessing_for(network, inputs, notices);
-    double largest = network->columns[0].preprocessing.stated ? 0 : largest_magnitude(&inputs->array);
-    if (largest < large_input)
-        return;
-    tl_notify(notices, "%s: the inputs reach %.4g, and only bytes are scaled unasked; training may need --scale %.2g",
-              inputs->name, largest, 1 / largest);
-    /* These weights will expect such values, so later bytes must not be divided. */
-    network->columns[0].preprocessing = (tl_preprocessing){.stated = true, .scale = 1};
 }

@@ -18,8 +18,8 @@ static talus_status settle_on(tl_device *device, const talus_model_options *opti
                           .dtype = options->dtype,
                           .planning = {.choice = choices[options->tuning], .threads = (int)options->threads},
                           .may_tune = options->tuning == TALUS_TUNE_AUTO};
-    if (options->dtype == TALUS_BF16 && device->kind == TL_CPU) {
-        tl_notify(notices, "bf16 is for GPUs; the CPU computes in f32");
+    if ((options->dtype == TALUS_BF16 || options->dtype == TALUS_F16) && device->kind == TL_CPU) {
+        tl_notify(notices, "%s is for GPUs; the CPU computes in f32", tl_dtype_name(options->dtype));
         target->dtype = TALUS_F32;
     }
     return TALUS_OK;

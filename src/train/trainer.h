@@ -1,9 +1,9 @@
 /* Training steps on a device, which holds the parameters, the solver's state and the counters until they are fetched.
- * The trainer borrows the network and the data, which must outlive it. */
+ * The trainer borrows the network and the items, which must outlive it. */
 #pragma once
 
-#include "core/array.h"
-#include "train/program.h"
+#include "data/reader.h"
+#include "train/server.h"
 
 typedef struct tl_stepper {
     tl_program program;
@@ -14,33 +14,47 @@ typedef struct tl_stepper {
 typedef struct tl_trainer {
     tl_target target;
     tl_model *network;
-    const tl_array *inputs, *labels; /* [items, ...] as the network takes them, and i32 */
-    tl_progress progress;            /* of the steps that the device has finished */
-    double planning_seconds;         /* spent on plans for short batches */
+    const tl_items *items;
+    tl_progress progress;    /* of the steps that the device has finished */
+    double losses[TL_MAX_MEASURES]; /* of the last of them, each before its weight; NaN if it is not known */
+    double planning_seconds; /* spent on plans for short batches */
 
     tl_stream *stream;
-    tl_store store;
+    tl_server server;      /* owns the parameters, so between steps it evaluates them where they are */
+    tl_store store;        /* the rest */
     tl_stepper full, last; /* `last` is for an epoch's short batch, and is made when one comes */
-
-    /* Data that stays on the host is gathered here, a batch ahead of the device. */
-    bool staged;
-    char *next_inputs;
-    int32_t *next_labels;
+    tl_reader *reader;     /* NULL if the data is on the device */
 } tl_trainer;
 
 /* Draws the weights that the network lacks, prepares its solver, and continues from its `progress`.
  * Close the trainer whatever the status. */
-talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_model *network, const tl_array *inputs,
-                             const tl_array *labels, const tl_notices *notices);
+talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_model *network, const tl_items *items,
+                             const tl_notices *notices);
 void tl_trainer_close(tl_trainer *trainer);
 
 /* Runs from 1 to `most` steps, as many as can be queued together, and waits for them.
  * Gives TALUS_DIVERGED if a loss is not finite. */
 talus_status tl_trainer_advance(tl_trainer *trainer, int64_t most);
+/* Tells the device of a change that the host made to `progress`. */
+talus_status tl_trainer_send_progress(tl_trainer *trainer);
+/* How the steps from here on read their items. */
+tl_itinerary tl_trainer_itinerary(const tl_trainer *trainer);
+
+/* trainer_fetch.c */
 
 /* Copies parameters, state and progress to the network: all of them, or on failure none.
  * Gives TALUS_DIVERGED if any is not finite. */
 talus_status tl_trainer_fetch(tl_trainer *trainer);
+/* Copies the parameters to the network's spare set, and back from it. */
+talus_status tl_trainer_fetch_spare(tl_trainer *trainer);
+talus_status tl_trainer_load_spare(tl_trainer *trainer);
+
+/* Exchanges a network's values and its spare set, which must be whole. */
+void tl_swap_spare(tl_model *network);
+bool tl_has_spare(const tl_model *network);
+void tl_drop_spare(tl_model *network);
 
 /* NaN before the first step. */
 double tl_mean_loss(const tl_progress *progress);
+
+extern const char tl_divergence_hint[];

@@ -110,7 +110,7 @@ static void a_json_model_takes_what_a_talus_file_knows(UNUSED void **state) {
     assert_ok(tl_model_load_weights(model, version_1, &test_notices));
     assert_string_equal(heard(), "");
     assert_near(((float *)model->parameters[2].values)[7], 27, 0);
-    assert_near(model->columns[0].preprocessing.scale, 0.5, 0);
+    assert_near(model->columns[0].preprocessing.scale.values[0], 0.5, 0);
     assert_string_equal(model->class_names[1], "yes");
     assert_int_equal(model->state_count, 0);
     tl_model_destroy(model);

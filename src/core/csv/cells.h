@@ -7,8 +7,8 @@
 enum { TL_CSV_MAX_COLUMNS = 1 << 20 };
 
 typedef struct tl_dialect {
-    char delimiter;   /* a space stands for any run of spaces and tabs */
-    char decimal;     /* '.' or ',' */
+    char delimiter;    /* a space stands for any run of spaces and tabs */
+    char decimal;      /* '.' or ',' */
     bool has_grouping; /* the other of the two may stand between thousands */
     bool exact;
 } tl_dialect;

@@ -1,5 +1,7 @@
 #include "core/os/disk.h"
 
+#include "core/os/writing.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -49,14 +51,10 @@ talus_status tl_file_open_temporary(const char *purpose, tl_file *file) {
     return TALUS_OK;
 }
 
-talus_status tl_file_append(tl_file *temporary, const void *bytes, size_t size) {
-    for (size_t written = 0; written < size;) {
-        ssize_t count = write(temporary->descriptor, (const char *)bytes + written, size - written);
-        if (count >= 0)
-            written += (size_t)count;
-        else if (errno != EINTR)
-            return cannot_unpack(temporary->path);
-    }
+talus_status tl_temporary_append(tl_file *temporary, const void *bytes, size_t size) {
+    errno = tl_descriptor_write(temporary->descriptor, &(tl_bytes){bytes, size}, 1);
+    if (errno)
+        return cannot_unpack(temporary->path);
     temporary->size += (int64_t)size;
     return TALUS_OK;
 }

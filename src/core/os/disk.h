@@ -12,7 +12,7 @@ talus_status tl_file_seek(tl_file *file, int64_t offset);
 /* An empty file with no name, in $TMPDIR or else /var/tmp, which unlike /tmp is seldom in memory. It is gone when
  * closed, or when the process ends. `purpose` is borrowed, and stands for its path in messages. */
 talus_status tl_file_open_temporary(const char *purpose, tl_file *file);
-talus_status tl_file_append(tl_file *temporary, const void *bytes, size_t size);
+talus_status tl_temporary_append(tl_file *temporary, const void *bytes, size_t size);
 
 typedef struct tl_entry {
     const char *name;

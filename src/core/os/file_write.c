@@ -212,6 +212,15 @@ talus_status tl_file_write_unsynced(const char *path, const tl_bytes *parts, siz
     return write_file(path, parts, count, false);
 }
 
+talus_status tl_file_append(const char *path, tl_bytes bytes) {
+    int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    if (descriptor < 0)
+        return tl_write_status(path, errno);
+    int error = tl_descriptor_write(descriptor, &bytes, 1);
+    close(descriptor);
+    return tl_write_status(path, error);
+}
+
 talus_status tl_file_check_writable(const char *path) {
     target to;
     int error = find_target(path, &to);

@@ -74,7 +74,7 @@ static double number_in(const json_t *object, const char *key, double usual) {
 }
 
 static const char *mean_file_in(const json_t *preprocessing) {
-    return json_string_value(json_object_get(preprocessing, "mean_image"));
+    return json_string_value(json_object_get(preprocessing, "mean_file"));
 }
 
 /* Both phases have one preprocessing, of which each data layer may state a part. */
@@ -122,7 +122,7 @@ talus_status tl_marvin_memory_data(tl_marvin *net, const tl_marvin_entry *entry)
         TL_TRY(write_column(net, entry, i, entry->files.items[i], &column));
         TL_TRY(preprocess(net, entry, column,
                           json_pack("{so* so* ss*}", "scale", entry_of(&entry->scale, i), "mean",
-                                    entry_of(&entry->mean, i), "mean_image", item_of(&entry->file_mean, i))));
+                                    entry_of(&entry->mean, i), "mean_file", item_of(&entry->file_mean, i))));
     }
     return TALUS_OK;
 }
@@ -140,7 +140,7 @@ talus_status tl_marvin_disk_data(tl_marvin *net, const tl_marvin_entry *entry) {
         TL_TRY(write_column(net, entry, i, entry->files.items[i], &column));
         TL_TRY(preprocess(net, entry, column,
                           json_pack("{si so ss*}", "scale", 1, "crop",
-                                    tl_marvin_integers(entry->shape.values, entry->shape.count), "mean_image",
+                                    tl_marvin_integers(entry->shape.values, entry->shape.count), "mean_file",
                                     item_of(&entry->file_mean, i))));
     }
     return write_labels(net, entry);
@@ -166,7 +166,7 @@ talus_status tl_marvin_place_holder(tl_marvin *net, const tl_marvin_entry *entry
         tl_marvin_column *column = NULL;
         TL_TRY(write_column(net, entry, i, NULL, &column));
         TL_TRY(tl_marvin_set(column->input, "shape", tl_marvin_integers(entry->shape.values + 1, entry->shape.count - 1)));
-        TL_TRY(preprocess(net, entry, column, json_pack("{ss*}", "mean_image", item_of(&entry->file_mean, 0))));
+        TL_TRY(preprocess(net, entry, column, json_pack("{ss*}", "mean_file", item_of(&entry->file_mean, 0))));
     }
     return TALUS_OK;
 }

@@ -125,14 +125,12 @@ tl_value *tl_add_bias(tl_lowering *lowering, const tl_layer *layer, tl_value *x)
     return tl_cast(lowering->graph, tl_add(lowering->graph, x, tl_layer_operand(lowering, layer, TL_BIAS)), x->dtype);
 }
 
-void tl_store_statistics(tl_lowering *lowering, tl_value *loss) {
+void tl_store_statistics(tl_lowering *lowering, tl_value *allowed) {
     tl_graph *graph = lowering->graph;
-    tl_value *is_finite = NULL;
     for (int i = 0; i < lowering->model->parameter_count; i++) {
         const tl_lowered_parameter *statistic = &lowering->parameters[i];
         if (!statistic->next)
             continue;
-        is_finite = is_finite ? is_finite : tl_unary(graph, TL_IS_FINITE, loss);
-        tl_assign(graph, statistic->master, tl_select(graph, is_finite, statistic->next, statistic->master));
+        tl_assign(graph, statistic->master, tl_select(graph, allowed, statistic->next, statistic->master));
     }
 }

@@ -107,7 +107,6 @@ tl_value **tl_step_gradients(tl_step *step, tl_value *loss) {
     const tl_training *training = step->training;
     tl_value *scale = step->lowering->feed->dtype == TALUS_F16 ? loss_scale(step) : NULL;
     tl_value *objective = tl_times(graph, scale ? tl_multiply(graph, loss, scale) : loss, training->gradient_scale);
-    step->allowed = tl_unary(graph, TL_IS_FINITE, loss);
     tl_value **gradients = training->accumulate > 1 ? accumulate(step, objective) : differentiate(step, objective);
     if (!gradients)
         return NULL;

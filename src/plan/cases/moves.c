@@ -1,5 +1,6 @@
 /* Cases of the operations that move elements about. */
 #include "ir/counters.h"
+#include "ops/warp/warp.h"
 #include "plan/cases/topics.h"
 
 static tl_value *take_batch(tl_trial *trial, const tl_case *self) {
@@ -58,7 +59,17 @@ static tl_value *resample(tl_trial *trial, const tl_case *self) {
 }
 
 // clang-format off
+/* The mode chooses between interpolating a random part, and moving whole positions. */
+static tl_value *warp(tl_trial *trial, const tl_case *self) {
+    tl_value *x = tl_cast(trial->graph, tl_trial_indices(trial, TALUS_U8, self->shape, 4), trial->graph->real);
+    tl_value *counters = tl_trial_indices(trial, TALUS_I64, TL_SHAPE(TL_COUNTER_COUNT), 1000);
+    tl_warping how = {{5, 7, 3}, {5, 7, 3}, {1, 2, 1}, {true, true, false}, true, self->mode ? 0.2 : 0, .fill = 9};
+    return tl_warp(trial->graph, x, counters, &how, trial->graph->real);
+}
+
 const tl_case tl_move_cases[] = {
+    {"warp, resizing", warp, .shape = {4, {5, 9, 11, 3}}, .mode = true, .within = TL_ESSENTIAL_CASES},
+    {"warp, in 3-D", warp, .shape = {5, {3, 6, 9, 3, 2}}},
     {"batch, shuffled", take_batch, .shape = {4, {11, 3, 19, 19}}, .width = 7, .mode = TL_SHUFFLED, .within = TL_ESSENTIAL_CASES},
     {"batch, in order", take_batch, .shape = {2, {23, 5}}, .width = 4, .mode = TL_IN_ORDER},
     {"transpose", transpose, .shape = {4, {3, 5, 2, 7}}},

@@ -1,0 +1,98 @@
+/* Steps are queued in chunks, which end wherever the host has something to do. */
+#include "core/numbers.h"
+#include "core/os/clock.h"
+#include "train/run.h"
+
+#include <math.h>
+
+/* Long enough that waiting costs a GPU nothing, and short enough that Ctrl-C feels immediate. */
+static const double seconds_between_waits = 0.08;
+
+enum { FASTEST_GROWTH = 16 };
+
+static double running_seconds(const talus_trainer *run) {
+    return tl_seconds() - run->trainer.planning_seconds - run->paused_seconds;
+}
+
+static talus_progress progress_of(const talus_trainer *run) {
+    const tl_progress *progress = tl_run_progress(run);
+    return (talus_progress){.size = sizeof(talus_progress),
+                            .done = progress->step,
+                            .total = run->result.final_step,
+                            .epochs = tl_epochs_done(progress),
+                            .loss = tl_mean_loss(progress),
+                            .seconds = tl_seconds() - run->reporter.started,
+                            .validation = run->validated};
+}
+
+talus_status tl_run_evaluate(talus_trainer *run, const tl_items *items, const talus_evaluate_options *options,
+                             talus_evaluate_result *result) {
+    if (run->is_finished)
+        return tl_evaluate(run->model, NULL, items, options, result);
+    for (;;) {
+        double started = tl_seconds();
+        talus_status status = tl_evaluate(run->model, &run->trainer, items, options, result);
+        run->paused_seconds += tl_seconds() - started;
+        if (status != TALUS_NO_DEVICE)
+            return status;
+        TL_TRY(tl_run_step_down(run, status));
+    }
+}
+
+static int report_steps(const talus_progress *items, void *context) {
+    (void)items;
+    const talus_trainer *run = context;
+    talus_progress steps = progress_of(run);
+    return run->options.on_progress(&steps, run->options.user);
+}
+
+talus_status tl_run_measure(talus_trainer *run, const tl_items *items, talus_figures **figures, talus_evaluate_result *result) {
+    talus_evaluate_options options = {.on_progress = run->options.on_progress ? report_steps : NULL, .user = run, .figures = figures};
+    return tl_run_evaluate(run, items, &options, result);
+}
+
+/* Runs up to `most` steps, and sets how many to ask for next. */
+static talus_status run_chunk(talus_trainer *run, int64_t most) {
+    int64_t before = run->trainer.progress.step;
+    double started = running_seconds(run);
+    while (run->trainer.progress.step == before)
+        TL_TRY(tl_run_step_down(run, tl_trainer_advance(&run->trainer, tl_min(run->chunk, most))));
+    int64_t steps = run->trainer.progress.step - before;
+    double now = running_seconds(run), fitting = (double)steps * seconds_between_waits / (now - started);
+    /* A few steps that something else cut short say little about the rate. */
+    if (steps == run->chunk || fitting < (double)steps)
+        run->chunk = (int64_t)fmax(1, fmin(fitting, (double)(steps * FASTEST_GROWTH)));
+    if (before == run->first_step) {
+        run->result.first_step_seconds = tl_seconds() - run->started;
+        run->first_step_ended = now;
+    } else {
+        run->result.steps_per_second = (double)(before + steps - run->first_step - 1) / (now - run->first_step_ended);
+    }
+    return TALUS_OK;
+}
+
+static bool goes_on(const talus_trainer *run) {
+    return run->trainer.progress.step < run->result.final_step && run->result.stop_reason != TALUS_STOP_EARLY;
+}
+
+talus_status tl_run_steps(talus_trainer *run, int64_t steps) {
+    const tl_progress *progress = &run->trainer.progress;
+    int64_t end = progress->step + tl_min(steps, run->result.final_step - progress->step);
+    int64_t every = run->options.checkpoint_every;
+    if (progress->step == run->first_step)
+        TL_TRY(tl_report(&run->reporter, progress_of(run)));
+    TL_TRY(tl_review_catch_up(run));
+    while (progress->step < end && goes_on(run)) {
+        int64_t until = tl_min(tl_min(end, tl_review_next(run)), tl_next_multiple(progress->step, every));
+        TL_TRY(run_chunk(run, until - progress->step));
+        TL_TRY(tl_review_step(run));
+        if (every && progress->step % every == 0 && goes_on(run))
+            TL_TRY(tl_run_checkpoint(run));
+        if (run->result.stop_reason == TALUS_STOP_EARLY)
+            run->result.final_step = progress->step;
+        TL_TRY(tl_report(&run->reporter, progress_of(run)));
+    }
+    if (progress->step == run->result.final_step && run->result.stop_reason == TALUS_STOP_NONE)
+        run->result.stop_reason = TALUS_STOP_COMPLETED;
+    return TALUS_OK;
+}
