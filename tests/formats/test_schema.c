@@ -101,6 +101,7 @@ static json_t *key_schema(const tl_key *key) {
     case TL_KEY_FLAG: return json_pack("{s:s}", "type", "boolean");
     case TL_KEY_LAYER:
     case TL_KEY_TEXT: return json_pack("{s:s}", "type", "string");
+    case TL_KEY_TEXTS: return custom_schema("names");
     case TL_KEY_SHAPE: return list_schema(number_schema(key), 1, 1 + TL_MAX_SPATIAL);
     case TL_KEY_AXES:
         return define("axes", key->name, either(number_schema(key), list_schema(number_schema(key), 1, TL_MAX_SPATIAL)));
