@@ -58,7 +58,7 @@ demo) install_packages "${build[@]}" "${data[@]}" ;;
 test)
     install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev libonnx-testdata g++:g++ \
         clang:clang clang-format:clang-format clang-tidy:clang-tidy libomp-dev shellcheck:shellcheck \
-        ocl-icd-libopencl1 pocl-opencl-icd oclgrind:oclgrind \
+        libhdf5-dev libcurl4 openssl ocl-icd-libopencl1 pocl-opencl-icd oclgrind:oclgrind \
         qemu-user:qemu-aarch64 gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross
     install_python .venv tests/requirements.txt
     install_nvrtc

@@ -7,7 +7,7 @@ source scripts/stages.sh
 
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
-export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang} # set-up installed these, so a skip is a failure
+export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5} # set-up installed these, so a skip is a failure
 export POCL_WORK_GROUP_SPECIALIZATION=0 # or PoCL compiles each kernel twice
 export ASAN_OPTIONS=allocator_may_return_null=1:protect_shadow_gap=0 # the second is for CUDA's driver
 export LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0 UBSAN_OPTIONS=print_stacktrace=1

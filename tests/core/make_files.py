@@ -32,5 +32,8 @@ np.save(FOLDER / "records.npy", np.zeros(1, [("a", "f4")]))
 np.save(FOLDER / "strings.npy", np.array(["cat"]))
 np.save(FOLDER / "complex.npy", np.array([1j]))
 np.savez(FOLDER / "archive.npz", x=VALUES[0, 0])
+np.savez_compressed(FOLDER / "deflated.npz", x=VALUES.astype("f4"))
+(FOLDER / "symmetric.mtx").write_text("%%MatrixMarket matrix array integer symmetric\n% lower half\n2 2\n1\n-2\n3\n")
+(FOLDER / "general.mtx").write_text("%%MatrixMarket matrix array real general\n2 2\n1.5\n-2e-3\ninf\n4\n")
 TENSORS = {"bytes": VALUES.astype("u1"), "scalar": np.array(7.0), "no rows": np.zeros((0, 3), "f4")}
 save_file(TENSORS, FOLDER / "several.safetensors", {"note": 'café "au" lait\n'})

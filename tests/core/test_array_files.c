@@ -1,8 +1,10 @@
 /* The files under tests/core/files come from NumPy and safetensors, by make_files.py. */
-#include "core/array.h"
+#include "core/archive.h"
+#include "core/arrays/source.h"
 #include "core/numbers.h"
 #include "core/random.h"
 #include "support/check.h"
+#include "support/devices.h"
 #include "support/scratch.h"
 
 #include <stdio.h>
@@ -148,17 +150,59 @@ static void other_files_are_named_for_what_they_are(UNUSED void **state) {
                               {"strings.npy", "'<U3'"},
                               {"complex.npy", "'<c16'"},
                               {"absent.npy", "no such"},
-                              {"archive.npz", "not read by this version"},
-                              {"several.safetensors", "3 tensors"},
+
+                              {"several.safetensors", "3 arrays"},
                               {"", "is a folder"}};
     tl_array array;
     for (int i = 0; i < TL_LENGTH(cases); i++)
         assert_fails(tl_array_read(stored(cases[i][0]).text, &array), TALUS_BAD_INPUT, cases[i][0], cases[i][1]);
     assert_fails(parse("", 0), TALUS_BAD_INPUT, "given: is empty");
     assert_fails(parse("a,b,c\n1,x,3\n", 12), TALUS_BAD_INPUT, "row 2, column 2", "not a number");
-    assert_fails(parse("\x89HDF\r\n\x1A\n\0", 9), TALUS_BAD_INPUT, "HDF5", "not read by this version");
     assert_fails(parse("\0\0\x08\x09", 4), TALUS_BAD_INPUT, "8 axes");
     assert_fails(parse("\0\0\x08\1\0\0\0\1ab", 10), TALUS_BAD_INPUT, "goes on after the 9 bytes");
+}
+
+/* Reads with room in memory for nothing, and says whether the array was left in its own file. */
+static bool expect_spooled(const char *path, const tl_array *expected) {
+    tl_spool spool = {.name = path};
+    tl_source source;
+    tl_array array = {0};
+    assert_ok(tl_source_open(&source, path, NULL));
+    source.overflow = &spool;
+    assert_ok(tl_array_read_source(&source, &array));
+    tl_source_close(&source);
+    assert_true(!array.data && array.dtype == expected->dtype && tl_shape_equal(&array.shape, &expected->shape));
+    void *bytes = malloc(tl_array_bytes(expected));
+    assert_ok(tl_spool_read(&spool, 0, bytes, tl_array_bytes(expected)));
+    assert_memory_equal(bytes, expected->data, tl_array_bytes(expected));
+    free(bytes);
+    bool is_in_place = spool.offset > 0;
+    tl_spool_release(&spool);
+    return is_in_place;
+}
+
+static void a_large_array_of_an_archive_stays_on_disk(UNUSED void **state) {
+    static const char *const names[][2] = {{"a.npz", "a.npz:x"},
+                                           {"a.safetensors", "a.safetensors:x"},
+                                           {"a.npz.gz", "a.npz.gz:x"},
+                                           {"a.h5", "a.h5:x"},
+                                           {"a.h5.gz", "a.h5.gz:x"}};
+    tl_array large; /* more than one slab of HDF5's rows */
+    assert_ok(tl_array_create(TALUS_I32, &TL_SHAPE(1100, 1001), &large));
+    for (int32_t i = 0; i < 1100 * 1001; i += 97)
+        ((int32_t *)large.data)[i] = i;
+    tl_array small = {TALUS_I32, TL_SHAPE(3), .data = large.data};
+    for (int i = 0; i < TL_LENGTH(names); i++) {
+        talus_status status = tl_archive_write(scratch_path(names[i][0]),
+                                               (tl_named_array[]){{"w", small}, {"x", large}, {"y", small}}, 3);
+        if (status != TALUS_OK && strstr(talus_error(), "needs libhdf5") && !is_required("hdf5")) {
+            print_message("left out: %s\n", talus_error());
+            continue;
+        }
+        assert_ok(status);
+        assert_int_equal(expect_spooled(scratch_path(names[i][1]), &large), !strstr(names[i][0], ".gz"));
+    }
+    tl_array_release(&large);
 }
 
 static void every_cut_is_refused(UNUSED void **state) {
@@ -232,6 +276,7 @@ int main(void) {
         cmocka_unit_test(unusual_arrays_are_read),
         cmocka_unit_test(a_pipe_is_read),
         cmocka_unit_test(other_files_are_named_for_what_they_are),
+        cmocka_unit_test(a_large_array_of_an_archive_stays_on_disk),
         cmocka_unit_test(every_cut_is_refused),
         cmocka_unit_test(a_wrong_checksum_is_refused),
         cmocka_unit_test(claims_and_bombs_are_refused),

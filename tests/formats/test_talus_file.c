@@ -96,8 +96,8 @@ static void damage_and_newer_versions_are_refused(UNUSED void **state) {
     assert_ok(try_bytes(&bytes, bytes.length));
     strstr(bytes.data + 8, "200")[0] = ' ';
     assert_fails(try_bytes(&bytes, bytes.length), TALUS_BAD_INPUT, "damaged (progress");
-    strchr(strstr(bytes.data + 8, "talus_version"), '1')[0] = '2';
-    assert_fails(try_bytes(&bytes, bytes.length), TALUS_BAD_INPUT, "format version 2", "use a newer talus");
+    strchr(strstr(bytes.data + 8, "talus_version"), '1')[0] = '3';
+    assert_fails(try_bytes(&bytes, bytes.length), TALUS_BAD_INPUT, "format version 3", "use a newer talus");
     tl_text_release(&bytes);
 }
 

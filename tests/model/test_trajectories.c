@@ -1,4 +1,4 @@
-/* Short training runs, against PyTorch's (make_trajectories.py). */
+/* Short training runs, against PyTorch's (make_trajectories.py and make_solvers.py). */
 #include "core/dtype.h"
 #include "core/random.h"
 #include "model/parameters.h"
@@ -27,6 +27,7 @@ static tl_model *model_of(const json_t *test, talus_dtype dtype) {
     free(text);
     assert_ok(tl_model_resolve(model, &shape, 0, NULL));
     assert_ok(tl_model_initialise(model, dtype));
+    model->training.loss_scale = 256; /* so that f16 skips no step */
     assert_ok(tl_model_prepare_solver(model, NULL));
     for (int i = 0; i < model->parameter_count; i++) {
         const tl_parameter *parameter = &model->parameters[i];
@@ -76,40 +77,36 @@ static void follow(const json_t *test, tl_device *device, talus_dtype dtype, dou
     tl_model_destroy(model);
 }
 
-static void follow_all(const char *device_name, talus_dtype dtype, double tolerance) {
-    tl_device *device = open_or_skip(device_name);
-    json_t *tests = json_load_file("tests/model/trajectories.json", 0, NULL);
-    assert_true(json_array_size(tests) > 0);
-    /* The first is LeNet, which takes minutes where the CPU has only the reference product. */
-    for (size_t i = device->kind == TL_CPU && dtype != TALUS_F32; i < json_array_size(tests); i++)
+static void follow_all(const char *path, size_t first, tl_device *device, talus_dtype dtype, double tolerance) {
+    json_t *tests = json_load_file(path, 0, NULL);
+    assert_true(json_array_size(tests) > first);
+    for (size_t i = first; i < json_array_size(tests); i++)
         follow(json_array_get(tests, i), device, dtype, tolerance);
     json_decref(tests);
 }
 
-static void cpu_in_f64(UNUSED void **state) {
-    follow_all("cpu", TALUS_F64, 1e-10);
+static void networks(void **state) {
+    static const char path[] = "tests/model/trajectories.json";
+    tl_device *device = open_or_skip(*state);
+    /* The first is LeNet, which takes minutes where the CPU has only the reference product. */
+    bool is_cpu = device->kind == TL_CPU;
+    follow_all(path, 0, device, TALUS_F32, 1e-4);
+    follow_all(path, is_cpu, device, TALUS_BF16, 0.05);
+    follow_all(path, is_cpu, device, TALUS_F16, 0.01);
+    if (is_cpu)
+        follow_all(path, 1, device, TALUS_F64, 1e-10);
 }
 
-static void cpu_in_f32(UNUSED void **state) {
-    follow_all("cpu", TALUS_F32, 1e-4);
-}
-
-static void cpu_in_bf16(UNUSED void **state) {
-    follow_all("cpu", TALUS_BF16, 0.05);
-}
-
-static void cuda_in_f32(UNUSED void **state) {
-    follow_all("cuda", TALUS_F32, 1e-4);
-}
-
-static void cuda_in_bf16(UNUSED void **state) {
-    follow_all("cuda", TALUS_BF16, 0.05);
+static void solvers(void **state) {
+    static const char path[] = "tests/model/solvers.json";
+    tl_device *device = open_if_quick(*state);
+    follow_all(path, 0, device, TALUS_F32, 1e-4);
+    if (device->kind == TL_CPU)
+        follow_all(path, 0, device, TALUS_F64, 1e-10);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cpu_in_f64),  cmocka_unit_test(cpu_in_f32),   cmocka_unit_test(cpu_in_bf16),
-        cmocka_unit_test(cuda_in_f32), cmocka_unit_test(cuda_in_bf16),
-    };
+    const struct CMUnitTest tests[] = {ON_DEVICE(networks, "cpu"), ON_DEVICE(networks, "cuda"),
+                                       ON_EACH_DEVICE(solvers)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,3 +21,11 @@ tl_device *open_or_skip(const char *name) {
     assert_ok(status);
     return device;
 }
+
+tl_device *open_if_quick(const char *name) {
+    if (strcmp(name, "opencl") == 0 && !getenv("TALUS_TEST_THOROUGH")) {
+        print_message("skipped: set TALUS_TEST_THOROUGH=1 to compile this for OpenCL\n");
+        skip();
+    }
+    return open_or_skip(name);
+}

@@ -8,6 +8,8 @@ bool is_required(const char *name);
 
 /* Skips the test, saying why, if the device is unusable and not required. */
 tl_device *open_or_skip(const char *name);
+/* The same, but OpenCL is skipped unless TALUS_TEST_THOROUGH is set: PoCL takes a second to compile each kernel. */
+tl_device *open_if_quick(const char *name);
 
 /* Entries of a cmocka list, which give the test a device's name as its state. */
 #define ON_DEVICE(test, name)                                                                                          \

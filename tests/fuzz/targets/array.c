@@ -1,4 +1,4 @@
-/* Every array format, with and without gzip. */
+/* Every array format, with and without gzip. No seed is HDF5, whose parser is libhdf5's. */
 #include "core/array.h"
 #include "fuzz/fuzz.h"
 
