@@ -11,7 +11,7 @@
 #include <string.h>
 #include <zlib.h>
 
-/* Version 2 added keys to the progress, and the best weights. */
+/* Version 2 added keys to the progress, and the spare weights. */
 static const char version_key[] = "talus_version", first_version[] = "1", version[] = "2";
 
 static uint32_t checksum_of(const char *name, const void *bytes, size_t size) {
@@ -127,7 +127,7 @@ static talus_status read_parameter(tl_model *model, const tl_safetensors *file, 
                            "%s: layer \"%s\": the file has no tensor \"%s\"; to give a changed model these weights, "
                            "name its JSON and use --weights",
                            model->source, model->layers[parameter->layer].name, name);
-        if (!tensor) /* a frozen parameter has no state, and most runs keep no best weights */
+        if (!tensor) /* a frozen parameter has no state, and most runs keep no spare weights */
             continue;
         TL_TRY(tl_check_tensor(model, parameter, model->source, name, tensor));
         TL_TRY(tl_take_tensor(model, parameter, tensor, tl_parameter_tensor(parameter, kept)));

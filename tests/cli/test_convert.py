@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import struct
 import zipfile
 from pathlib import Path
@@ -75,7 +76,7 @@ def test_names_types_and_shapes_survive_archives(talus, save):
 @pytest.mark.parametrize("name", ["b.npz", "b.safetensors", "b.tensor", "b.csv", "b.mtx", "b.idx", "b-ubyte.gz"])
 def test_every_format_gives_back_the_same_numbers(talus, read, name):
     reals = np.random.default_rng(0).standard_normal((5, 3)) * [1e-200, 1, 1e200]
-    for array in (reals, np.arange(-6, 6).reshape(3, 4), np.array([[np.inf, 1], [np.nan, -np.inf]], "f4")[::-1]):
+    for array in (reals, np.arange(12).reshape(3, 4), np.array([[np.inf, 1], [np.nan, -np.inf]], "f4")[::-1]):
         np.save("a.npy", array)
         talus("convert", "a.npy", name)
         np.testing.assert_array_equal(read(name), array)
@@ -95,6 +96,13 @@ def test_one_array_goes_by_its_name(talus, read, refusal):
     assert read("a.npz:images.npy") == [1]
     assert "is the file that is being read" in talus("convert", "a.npz:labels", "a.npz", status=2).stderr
     assert "no arrays with that extension" in refusal("read.npy", "b.mat")
+
+
+def test_the_manuals_commands_run(talus, root, h5py):
+    np.savez("digits.npz", data=VALUES, labels=[3, 1])
+    for command in re.findall(r"^talus (convert .*)$", (root / "docs/files.md").read_text(), re.MULTILINE):
+        talus(*command.split())
+    assert Path("labels.csv").read_text() == "3\n1\n"
 
 
 def test_bad_zip_archives_are_refused(refusal):

@@ -11,7 +11,7 @@ from safetensors import safe_open
 
 
 def samples(root, language):
-    manual = (root / "docs/models.md").read_text() + (root / "docs/losses.md").read_text()
+    manual = "".join((root / f"docs/{page}.md").read_text() for page in ("models", "losses", "solvers"))
     found = re.findall(rf"```{language}\n(.*?)```", manual, re.DOTALL)
     assert found
     return found

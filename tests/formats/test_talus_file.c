@@ -5,6 +5,7 @@
 #include "support/models.h"
 #include "support/scratch.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char version_1[] = "tests/formats/version-1.talus";
@@ -55,6 +56,46 @@ static void assert_known(const char *path) {
 
 static void version_1_still_loads(UNUSED void **state) {
     assert_known(version_1);
+}
+
+/* What version-2.talus was saved from. */
+static tl_model *later_model(void) {
+    tl_model *model = known_model();
+    tl_progress *progress = &model->progress;
+    progress->dtype = TALUS_F16;
+    progress->extra_batches = 27;
+    progress->skipped = 3;
+    progress->scale_shift = -2;
+    progress->scale_age = 1;
+    progress->rate_factor = 0.1 * 0.1;
+    progress->watch = (tl_watch){.best = 2 / 3.0,
+                                 .best_step = 4,
+                                 .stale = 2,
+                                 .plateau_stale = 1,
+
+                                 .values_are_best = true,
+                                 .owes_validation = true,
+                                 .score_count = 4,
+                                 .scores = {2 / 3.0, INFINITY, -INFINITY, NAN}};
+    void **spare = tl_parameter_tensor(&model->parameters[1], TL_KEPT_SPARE);
+    assert_ok(tl_parameter_allocate(model, &model->parameters[1], spare));
+    ((float *)*spare)[1] = 0.5F;
+    return model;
+}
+
+static void version_2_keeps_all_of_a_run(UNUSED void **state) {
+    const char *paths[] = {scratch_path("later.talus"), "tests/formats/version-2.talus"};
+    tl_model *expected = later_model();
+    assert_ok(tl_model_save(expected, paths[0]));
+    for (int i = 0; i < 2; i++) {
+        tl_model *model = NULL;
+        assert_ok(tl_model_read(paths[i], NULL, &model));
+        assert_same_json(model, expected);
+        assert_memory_equal(&model->progress, &expected->progress, sizeof model->progress);
+        assert_near(((float *)*tl_parameter_tensor(&model->parameters[1], TL_KEPT_SPARE))[1], 0.5, 0);
+        tl_model_destroy(model);
+    }
+    tl_model_destroy(expected);
 }
 
 static void equal_models_give_equal_bytes(UNUSED void **state) {
@@ -144,6 +185,7 @@ static void names_that_match_nothing_are_reported(UNUSED void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(version_1_still_loads),
+        cmocka_unit_test(version_2_keeps_all_of_a_run),
         cmocka_unit_test(equal_models_give_equal_bytes),
         cmocka_unit_test(damage_and_newer_versions_are_refused),
         cmocka_unit_test(a_json_model_takes_what_a_talus_file_knows),

@@ -50,7 +50,7 @@ static void assert_list(const json_t *test, const char *key, const double *actua
 
 static void follow(const json_t *test, tl_device *device, talus_dtype dtype, double tolerance) {
     tl_model *model = model_of(test, dtype);
-    tl_feed feed = {dtype, model->training.batch, BATCHES * model->training.batch,
+    tl_feed feed = {dtype, model->training.batch, BATCHES * tl_training_step_items(&model->training),
                     .columns = {{model->dtype}, {TALUS_I32}}};
     tl_arena arena = {0};
     int64_t count = feed.items * tl_shape_count(&model->columns[0].shape);
@@ -64,7 +64,8 @@ static void follow(const json_t *test, tl_device *device, talus_dtype dtype, dou
     int steps = (int)json_array_size(json_object_get(test, "losses"));
     tl_lowered lowered;
     assert_ok(tl_lower_training(model, &feed, MOST, &lowered));
-    run_lowered(model, lowered, device, (graph_data){inputs, labels}, steps, TL_SLOT_HISTORY, results);
+    run_lowered(model, lowered, device, (graph_data){inputs, labels}, steps * (int)model->training.accumulate,
+                TL_SLOT_HISTORY, results);
     assert_list(test, "losses", results, tolerance);
     assert_int_equal(model->progress.epoch, steps / BATCHES);
 
