@@ -123,9 +123,22 @@ static talus_status check_count(const char *key, int64_t count, int64_t wanted, 
                    key, (long long)count, tl_shape_label(shape).text, (long long)wanted, what);
 }
 
+/* A list that was written for the default input's colours becomes its mean for an input with other channels. */
+static talus_status adapt_list(tl_model *model, tl_numbers *list, const tl_shape *shape) {
+    if (list->count < 2 || list->count == shape->dims[0] || list->count != model->default_input_shape.dims[0])
+        return TALUS_OK;
+    double mean = 0;
+    for (int64_t i = 0; i < list->count; i++)
+        mean += list->values[i] / (double)list->count;
+    *list = (tl_numbers){1, &mean};
+    return keep_numbers(model, list);
+}
+
 talus_status tl_resolve_preprocessing(tl_model *model, int input) {
     tl_preprocessing *preprocessing = &model->columns[input].preprocessing;
     const tl_shape *shape = &model->columns[input].shape;
+    TL_TRY(adapt_list(model, &preprocessing->mean, shape));
+    TL_TRY(adapt_list(model, &preprocessing->deviation, shape));
     const struct {
         const char *key;
         int64_t count;

@@ -121,7 +121,7 @@ static int32_t pick(const generator *self, int64_t position) {
         double score = self->scores[i];
         if (self->options.temperature > 0)
             score -= self->options.temperature *
-                     log(-log(tl_random_uniform(self->options.seed, 0, (uint64_t)position, (uint64_t)i)));
+                     log(-log((double)tl_random_uniform(self->options.seed, 0, (uint64_t)position, (uint64_t)i)));
         if (score > highest) {
             highest = score;
             best = i;

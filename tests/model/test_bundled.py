@@ -83,15 +83,15 @@ def test_the_auto_encoders_beat_the_mean_image(root, learn, clothes, name):
 
 
 def test_the_lstm_continues_a_text(build, tmp_path):
-    line = "one two three, one two four. "
-    (tmp_path / "text").write_text(line * 9)
-    run = subprocess.run([build / "example_text", tmp_path / "text", "60"], capture_output=True, text=True, check=True)
+    line = "one two three, four five. "
+    (tmp_path / "text").write_text(line * 10)
+    run = subprocess.run([build / "example_text", tmp_path / "text", "80"], capture_output=True, text=True, check=True)
     assert run.stdout.count(line) >= 12
 
 
 def test_the_3d_unet_finds_the_solids(build):
-    printed = subprocess.run([build / "example_volumes", "20", "8"], capture_output=True, text=True, check=True).stdout
-    assert float(re.findall(r"background ([\d.]+)", printed)[0]) > 0.9
+    printed = subprocess.run([build / "example_volumes", "60", "8"], capture_output=True, text=True, check=True).stdout
+    assert float(re.findall(r"background ([\d.]+)", printed)[0]) > 0.96
 
 
 def test_the_manuals_sample_loads(root, talus):

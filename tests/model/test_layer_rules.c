@@ -143,7 +143,7 @@ static void crops_are_random_in_training_alone(UNUSED void **state) {
         seen[crop[1] < crop[0]][(int)fmin(crop[0], crop[1]) - 1]++;
     }
     for (int kind = 0; kind < 8; kind++)
-        assert_near(seen[kind / 4][kind / 2 % 2 * SIDE + kind % 2], ITEMS / 8.0, 60);
+        assert_in_range(seen[kind / 4][kind / 2 % 2 * SIDE + kind % 2], ITEMS / 8 - 60, ITEMS / 8 + 60);
     assert_moments(predict("{'type': 'crop', 'size': 1, 'random': true}", false), 1, ITEMS, 5, 0);
     assert_moments(predict("{'type': 'crop', 'size': 2, 'start': 1, 'mirror': true}", true), 4, ITEMS, 5.5, 0.25);
 }

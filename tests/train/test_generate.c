@@ -9,8 +9,8 @@
 
 enum { SYMBOLS = 5, STEPS = 24, PROMPT = 3, DRAWS = 4000 };
 
-#define INDICES "'input': [24], 'layers': [{'type': 'embedding', 'count': 5, 'units': 4, 'weight': {'init_gain': 2}}, "
-#define LSTM "{'type': 'lstm', 'units': 6, 'weight': {'init': 'gaussian', 'init_value': 1.5}"
+#define INDICES "'input': [24], 'layers': [{'type': 'embedding', 'count': 5, 'units': 5, 'weight': {'init_gain': 2}}, "
+#define LSTM "{'type': 'lstm', 'units': 16, 'weight': {'init': 'gaussian', 'init_value': 1}"
 #define HEAD "{'type': 'conv', 'filters': 5, 'window': 1, 'bias': false"
 
 /* With the weights that a step at a rate of 0 leaves. */

@@ -95,6 +95,8 @@ static tl_value *part(tl_graph *graph, tl_value *x, int index, int64_t units) {
 /* One step from the state that the last run left. */
 static tl_value *carry_on(tl_lowering *lowering, const tl_layer *layer, tl_value *gates) {
     tl_graph *graph = lowering->graph;
+    if (!gates)
+        return NULL;
     int64_t rows = gates->shape.dims[0], units = layer->shape.dims[0];
     tl_value *state = tl_lower_slot(lowering, TL_SLOT_CARRY, (int)(layer - lowering->model->layers), graph->real,
                                     TL_SHAPE(rows, 2 * units));
@@ -111,6 +113,8 @@ static tl_value *carry_on(tl_lowering *lowering, const tl_layer *layer, tl_value
 }
 
 static tl_value *lower_sequences(tl_lowering *lowering, const tl_layer *layer, tl_value *const *inputs) {
+    if (!inputs[0])
+        return NULL;
     const recurrence *own = TL_OWN(recurrence, layer);
     tl_graph *graph = lowering->graph;
     int64_t rows = inputs[0]->shape.dims[0], steps = inputs[0]->shape.dims[1], units = layer->shape.dims[0];
@@ -122,7 +126,7 @@ static tl_value *lower_sequences(tl_lowering *lowering, const tl_layer *layer, t
                        tl_reshape(graph, multiply_by(lowering, layer, STATIC_WEIGHT, inputs[own->fixed]),
                                   TL_SHAPE(rows, 1, GATES * units)));
     tl_value *flags = own->flags ? tl_reshape(graph, tl_stop_gradient(graph, inputs[1]), TL_SHAPE(rows, steps)) : NULL;
-    tl_value *states = gates && lowering->feed->carries_state
+    tl_value *states = lowering->feed->carries_state
                            ? carry_on(lowering, layer, gates)
                            : tl_lstm(graph, gates, tl_layer_operand(lowering, layer, RECURRENT_WEIGHT), flags);
     if (own->sequences)
@@ -143,8 +147,6 @@ static tl_value *lower_streams(tl_lowering *lowering, const tl_layer *layer, tl_
         x = tl_reshape(graph, x, TL_SHAPE(steps, streams, inputs[i]->count / (steps * streams)));
         by_stream[i] = swap_first_axes(graph, i == 2 ? tl_slice(graph, x, 0, (tl_span){0, 1, 1}) : x);
     }
-    if (graph->status != TALUS_OK)
-        return NULL;
     tl_value *states = swap_first_axes(graph, lower_sequences(lowering, layer, by_stream));
     return tl_reshape(graph, states, TL_SHAPE(steps * streams, layer->shape.dims[0]));
 }
