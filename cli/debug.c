@@ -37,7 +37,8 @@ talus_status cli_print_debug(const cli_args *args, talus_trainer *trainer, json_
     print_rows(args, "layer", layers, width, true);
     print_rows(args, "tensor", tensors, width, false);
     if (json_is_string(json_object_get(report, "first_not_finite")))
-        cli_print(args, "\"%s\" is the first to give a value that is not finite\n", cli_text_of(report, "first_not_finite"));
+        cli_print(args, "\"%s\" is the first to give a value that is not finite\n",
+                  cli_text_of(report, "first_not_finite"));
     cli_print(args, "\n");
     json_array_append_new(reports, report);
     return TALUS_OK;

@@ -10,7 +10,8 @@ enum { MOST_CLASSES_CONFUSED = 20, MOST_CLASSES_LISTED = 100, WIDEST_NAME = 40, 
 /* The figure's name lacks the prefix, and is NULL if it never had it. */
 static talus_figure figure_at(const talus_figures *figures, int64_t index, const char *prefix) {
     talus_figure figure = {.size = sizeof figure};
-    bool matches = talus_figures_at(figures, index, &figure) == TALUS_OK && strncmp(figure.name, prefix, strlen(prefix)) == 0;
+    bool matches =
+        talus_figures_at(figures, index, &figure) == TALUS_OK && strncmp(figure.name, prefix, strlen(prefix)) == 0;
     figure.name = matches ? figure.name + strlen(prefix) : NULL;
     return figure;
 }
@@ -46,7 +47,8 @@ void cli_print_figures(const cli_args *args, const talus_figures *figures, const
     for (int shares = 1; shares >= 0; shares--)
         for (int64_t i = 0; i < talus_figures_count(figures); i++) {
             talus_figure figure = figure_at(figures, i, prefix);
-            if (!figure.name || figure.array || (figure.is_share != 0) != shares || (losses == 1 && is_one_loss(&figure)))
+            if (!figure.name || figure.array || (figure.is_share != 0) != shares ||
+                (losses == 1 && is_one_loss(&figure)))
                 continue;
             if (shares)
                 cli_print(args, "%s%s %.2f%%", separator, figure.name, 100 * figure.value);

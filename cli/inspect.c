@@ -30,14 +30,16 @@ static void print_model(const cli_args *args, const json_t *model) {
     const json_t *inputs = json_object_get(model, "inputs");
     cli_print(args, "%s: ", cli_text_of(model, "name"));
     for (size_t i = 0; i < json_array_size(inputs); i++)
-        cli_print(args, "%s %s, ", cli_text_of(json_array_get(inputs, i), "name"), list_of(json_array_get(inputs, i), "shape", "x").text);
+        cli_print(args, "%s %s, ", cli_text_of(json_array_get(inputs, i), "name"),
+                  list_of(json_array_get(inputs, i), "shape", "x").text);
     const json_t *losses = json_object_get(model, "losses");
     cli_print(args, "loss %s", cli_text_of(model, "loss"));
     for (size_t i = 1; i < json_array_size(losses); i++)
         cli_print(args, " + %s", cli_text_of(json_array_get(losses, i), "type"));
     cli_print(args, ", %.0f parameters\n", cli_number_of(model, "parameters"));
     if (cli_number_of(model, "steps") > 0)
-        cli_print(args, "trained for %.0f steps; inputs are multiplied by %s\n", cli_number_of(model, "steps"), list_of(model, "scale", ",").text);
+        cli_print(args, "trained for %.0f steps; inputs are multiplied by %s\n", cli_number_of(model, "steps"),
+                  list_of(model, "scale", ",").text);
     cli_print(args, "\n%-*s  %-17s %-14s %11s  %-10s %-8s %s\n", width, "layer", "type", "shape", "parameters", "field",
               "stride", "offset");
     for (size_t i = 0; i < json_array_size(layers); i++) {

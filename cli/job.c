@@ -101,7 +101,8 @@ static talus_status read_task(const cli_args *args, talus_task *task) {
 
 talus_status cli_open_data(const cli_args *args, const char *flag, talus_data **data) {
     *data = NULL;
-    talus_data_options options = {.size = sizeof options, .target = cli_text(args, "--target"), .features = cli_text(args, "--features")};
+    talus_data_options options = {
+        .size = sizeof options, .target = cli_text(args, "--target"), .features = cli_text(args, "--features")};
     CLI_TRY(read_task(args, &options.task));
     if ((options.target || options.features || options.task) && !cli_has(args, "--data"))
         return cli_fail(TALUS_BAD_INPUT, "--target, --features and --task say how to read --data; give that too");

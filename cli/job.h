@@ -10,10 +10,11 @@
 #define CLI_SHAPE_FLAG                                                                                                 \
     { "--input-shape", CLI_TEXT, "CxHxW", "the shape of one item, in place of the model's" }
 
-#define CLI_TABLE_FLAGS \
-    {"--target", CLI_TEXT, "COLUMNS", "a table's target, by name or number (default: its last column)"}, \
-    {"--features", CLI_TEXT, "COLUMNS", "a table's inputs (default: all other columns)"}, \
-    {"--task", CLI_TEXT, "T", "classify or regress (default: as the model and the target suggest)"}
+#define CLI_TABLE_FLAGS                                                                                                \
+    {"--target", CLI_TEXT, "COLUMNS", "a table's target, by name or number (default: its last column)"},               \
+        {"--features", CLI_TEXT, "COLUMNS", "a table's inputs (default: all other columns)"}, {                        \
+        "--task", CLI_TEXT, "T", "classify or regress (default: as the model and the target suggest)"                  \
+    }
 
 /* job.c */
 
@@ -31,7 +32,8 @@ typedef talus_status (*cli_job)(const cli_args *args, talus_model *model, json_t
 
 /* Loads `source` as the flags say, runs `job`, and adds "device" to `result`. */
 talus_status cli_run_job(const cli_args *args, const char *source, cli_job job, json_t *result);
-/* The data set that a flag names, read as CLI_TABLE_FLAGS say, or NULL if the flag is absent. The caller destroys it. */
+/* The data set that a flag names, read as CLI_TABLE_FLAGS say, or NULL if the flag is absent. The caller destroys it.
+ */
 talus_status cli_open_data(const cli_args *args, const char *flag, talus_data **data);
 /* Whether `path` is the flag's file, or one in its list. */
 bool cli_flag_names_file(const cli_args *args, const char *flag, const char *path);

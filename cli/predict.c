@@ -12,6 +12,7 @@ static const cli_flag flags[] = {
     CLI_WEIGHTS_FLAG,
     CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
+    {"--features", CLI_TEXT, "COLUMNS", "a table's inputs (default: those that the model was trained on, by name)"},
     {"--output", CLI_TEXT, "NAME", "give this layer's result, not the model's first output"},
     {"--probabilities", CLI_SWITCH, NULL, "pass that result through the softmax or sigmoid of a loss on it"},
     {"--before-activation", CLI_SWITCH, NULL, "give that layer's values before its activation"},
@@ -43,7 +44,8 @@ static void list_files(const talus_data *data, json_t *result) {
     json_object_set_new(result, "files", files);
 }
 
-static talus_status report(const cli_args *args, const talus_data *data, const talus_array *array, const json_t *names, json_t *result) {
+static talus_status report(const cli_args *args, const talus_data *data, const talus_array *array, const json_t *names,
+                           json_t *result) {
     talus_array_info output = cli_array_info(array);
     const char *out = cli_text(args, "--out");
     if (args->json && talus_data_item_name(data, 0))
@@ -85,12 +87,13 @@ static talus_status predict(const cli_args *args, talus_model *model, json_t *re
                                      .batch = cli_integer(args, "--batch"),
                                      .on_progress = cli_show_progress,
                                      .user = &progress,
-.form = form_of(args)};
+                                     .form = form_of(args)};
     json_t *names = json_array();
     talus_status status = find_names(args, model, names);
     if (status == TALUS_OK)
-        status = talus_data_open_inputs(args->operands + 1, args->operand_count - 1,
-&(talus_data_options){sizeof(talus_data_options), .features = cli_text(args, "--features")}, &data);
+        status = talus_data_open_inputs(
+            args->operands + 1, args->operand_count - 1,
+            &(talus_data_options){sizeof(talus_data_options), .features = cli_text(args, "--features")}, &data);
     if (status == TALUS_OK)
         status = talus_predict_data(model, data, &options, &output);
     if (status == TALUS_OK)
@@ -112,7 +115,8 @@ static talus_status run(const cli_args *args, json_t *result) {
     if (cli_has(args, "--classes") && !cli_has(args, "--top"))
         return cli_fail(TALUS_BAD_INPUT, "--classes names the classes that --top lists; add --top 1");
     if (cli_has(args, "--probabilities") && cli_has(args, "--before-activation"))
-        return cli_fail(TALUS_BAD_INPUT, "probabilities come after the activation; give --probabilities or --before-activation");
+        return cli_fail(TALUS_BAD_INPUT,
+                        "probabilities come after the activation; give --probabilities or --before-activation");
     const char *out = cli_text(args, "--out");
     if (out && reads(args, out))
         return cli_fail(TALUS_BAD_INPUT, "%s: the output would replace a file that this run reads; give another name",

@@ -23,9 +23,10 @@ static json_t *list_best(const score *scores, int64_t count, const json_t *names
     json_t *best = json_array();
     for (int64_t i = 0; i < count; i++) {
         json_t *name = json_array_get(names, (size_t)scores[i].index);
-        json_array_append_new(best, json_pack("{sIsoso}", "index", (json_int_t)scores[i].index, "label",
-                                              name ? json_incref(name) : json_sprintf("%lld", (long long)scores[i].index),
-                                              "score", cli_json_number(scores[i].value)));
+        json_array_append_new(best,
+                              json_pack("{sIsoso}", "index", (json_int_t)scores[i].index, "label",
+                                        name ? json_incref(name) : json_sprintf("%lld", (long long)scores[i].index),
+                                        "score", cli_json_number(scores[i].value)));
     }
     return best;
 }

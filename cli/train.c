@@ -12,7 +12,8 @@ static const cli_flag flags[] = {
     {"--data", CLI_PATHS, "D", "array files with commas between, a table, a folder of photos, or a known name"},
     CLI_TABLE_FLAGS,
     {"--test", CLI_PATHS, "D", "data to evaluate on, after training"},
-    {"--validation", CLI_PATHS, "FRACTION|D", "a share of the data to set aside, or other data, to evaluate on after each epoch"},
+    {"--validation", CLI_PATHS, "FRACTION|D",
+     "a share of the data to set aside, or other data, to evaluate on after each epoch"},
     CLI_WEIGHTS_FLAG,
     {"--out", CLI_PATHS, "F.talus", "the file to write (default: the model's name, which never replaces a file)"},
     {"--epochs", CLI_COUNT, "N", "passes over the data, in total"},
@@ -64,7 +65,10 @@ typedef struct job {
     talus_figures *last, *test;
 } job;
 
-static const char *const stop_reasons[] = {[TALUS_STOP_COMPLETED] = "completed", [TALUS_STOP_EARLY] = "early", [TALUS_STOP_CANCELLED] = "cancelled", [TALUS_STOP_DIVERGED] = "diverged"};
+static const char *const stop_reasons[] = {[TALUS_STOP_COMPLETED] = "completed",
+                                           [TALUS_STOP_EARLY] = "early",
+                                           [TALUS_STOP_CANCELLED] = "cancelled",
+                                           [TALUS_STOP_DIVERGED] = "diverged"};
 
 static const char validation_prefix[] = "validation.";
 
@@ -97,7 +101,8 @@ static void add_keys(const job *self, double lead_seconds, json_t *result) {
 static void print_summary(const job *self) {
     const cli_args *args = self->args;
     const talus_train_result *trained = &self->trained;
-    cli_print(args, "%s step %lld on %s in %.1f s; loss %.4g\n", trained->stop_reason == TALUS_STOP_EARLY ? "stopped early at" : "trained to", (long long)trained->steps,
+    cli_print(args, "%s step %lld on %s in %.1f s; loss %.4g\n",
+              trained->stop_reason == TALUS_STOP_EARLY ? "stopped early at" : "trained to", (long long)trained->steps,
               cli_model_info(self->model).device, trained->seconds, trained->loss);
     if (has_validated(self)) {
         cli_print(args, "last validation ");
@@ -121,7 +126,8 @@ static talus_status read_validation(job *self) {
     self->options.validation_fraction = *end ? number / 100 : number;
     if (self->options.validation_fraction > 0 && self->options.validation_fraction < 1)
         return TALUS_OK;
-    return cli_fail(TALUS_BAD_INPUT, "--validation takes a fraction between 0 and 1, such as 0.1, or data; not %s", text);
+    return cli_fail(TALUS_BAD_INPUT, "--validation takes a fraction between 0 and 1, such as 0.1, or data; not %s",
+                    text);
 }
 
 static talus_status read_options(job *self) {
@@ -129,32 +135,33 @@ static talus_status read_options(job *self) {
     self->default_output = default_output(self->model);
     if (!self->default_output)
         return cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
-    self->options = (talus_train_options){.size = sizeof self->options,
-                                   .epochs = cli_integer(args, "--epochs"),
-                                   .steps = cli_integer(args, "--steps"),
-                                   .batch = cli_integer(args, "--batch"),
-                                   .lr = cli_number(args, "--lr"),
-                                   .solver = cli_text(args, "--solver"),
-                                   .freeze = cli_text(args, "--freeze"),
-                                   .seed = (uint64_t)cli_integer(args, "--seed"),
-                                   .scale = cli_number(args, "--scale"),
-                                   .resume = cli_text(args, "--resume"),
-                                   .out = cli_has(args, "--out") ? cli_text(args, "--out") : self->default_output,
-                                   .checkpoint_every = cli_integer(args, "--checkpoint-every"),
-                                   .keep_existing = !cli_has(args, "--out"),
-                                   .on_progress = cli_show_progress,
-                                   .user = &self->progress,
-                                   .validate_every = cli_integer(args, "--validate-every"),
-                                   .monitor = cli_text(args, "--monitor"),
-                                   .patience = cli_integer(args, "--patience"),
-                                   .tolerance = cli_number(args, "--tolerance"),
-                                   .keep = cli_text(args, "--keep"),
-                                   .class_weights = cli_text(args, "--class-weights"),
-                                   .augment = cli_text(args, "--augment"),
-                                   .log = cli_text(args, "--log"),
-                                   .report_every = cli_integer(args, "--report-every"),
-                                   .figures = &self->test,
-                                   .unfreeze = cli_text(args, "--unfreeze")};
+    self->options =
+        (talus_train_options){.size = sizeof self->options,
+                              .epochs = cli_integer(args, "--epochs"),
+                              .steps = cli_integer(args, "--steps"),
+                              .batch = cli_integer(args, "--batch"),
+                              .lr = cli_number(args, "--lr"),
+                              .solver = cli_text(args, "--solver"),
+                              .freeze = cli_text(args, "--freeze"),
+                              .seed = (uint64_t)cli_integer(args, "--seed"),
+                              .scale = cli_number(args, "--scale"),
+                              .resume = cli_text(args, "--resume"),
+                              .out = cli_has(args, "--out") ? cli_text(args, "--out") : self->default_output,
+                              .checkpoint_every = cli_integer(args, "--checkpoint-every"),
+                              .keep_existing = !cli_has(args, "--out"),
+                              .on_progress = cli_show_progress,
+                              .user = &self->progress,
+                              .validate_every = cli_integer(args, "--validate-every"),
+                              .monitor = cli_text(args, "--monitor"),
+                              .patience = cli_integer(args, "--patience"),
+                              .tolerance = cli_number(args, "--tolerance"),
+                              .keep = cli_text(args, "--keep"),
+                              .class_weights = cli_text(args, "--class-weights"),
+                              .augment = cli_text(args, "--augment"),
+                              .log = cli_text(args, "--log"),
+                              .report_every = cli_integer(args, "--report-every"),
+                              .figures = &self->test,
+                              .unfreeze = cli_text(args, "--unfreeze")};
     CLI_TRY(cli_open_data(args, "--data", &self->data));
     CLI_TRY(cli_open_data(args, "--test", &self->options.test));
     return read_validation(self);
@@ -179,14 +186,21 @@ static talus_status step_and_debug(job *self, json_t *result) {
 static talus_status carry_out(job *self, json_t *result) {
     CLI_TRY(read_options(self));
     CLI_TRY(talus_trainer_open(self->model, self->data, &self->options, &self->trainer));
-    CLI_TRY(cli_has(self->args, "--debug") ? step_and_debug(self, result) : talus_trainer_step(self->trainer, INT64_MAX));
+    CLI_TRY(cli_has(self->args, "--debug") ? step_and_debug(self, result)
+                                           : talus_trainer_step(self->trainer, INT64_MAX));
     CLI_TRY(talus_trainer_finish(self->trainer));
     return talus_trainer_get_figures(self->trainer, &self->last);
 }
 
 static talus_status train(const cli_args *args, talus_model *model, json_t *result) {
-    job self = {.args = args, .model = model, .progress = {.args = args, .unit = "step"},
-                .trained = {.size = sizeof self.trained, .loss = NAN, .seconds = NAN, .first_step_seconds = NAN, .steps_per_second = NAN}};
+    job self = {.args = args,
+                .model = model,
+                .progress = {.args = args, .unit = "step"},
+                .trained = {.size = sizeof self.trained,
+                            .loss = NAN,
+                            .seconds = NAN,
+                            .first_step_seconds = NAN,
+                            .steps_per_second = NAN}};
     /* Until now the process has had one thread, so its processor time is close to the time since launch. */
     double lead_seconds = (double)clock() / CLOCKS_PER_SEC;
     talus_status status = carry_out(&self, result);

@@ -50,4 +50,3 @@ int cli_widest_name(const json_t *rows) {
     }
     return (int)width;
 }
-

@@ -15,7 +15,7 @@ typedef struct talus_figure {
     const char *name;         /* this and `array` last as long as the figures */
     double value;             /* of a figure by class, the mean over the classes that have one; of a matrix, NaN */
     const talus_array *array; /* f64 [classes] or i64 [true class, predicted class]; NULL for a plain number */
-    int64_t is_share; /* 1 for a figure from 0 to 1 that is better when higher, such as accuracy */
+    int64_t is_share;         /* 1 for a figure from 0 to 1 that is better when higher, such as accuracy */
 } talus_figure;
 
 /* 0 for NULL. */

@@ -120,10 +120,10 @@ TALUS_API talus_status talus_inspect(const char *source, const talus_model_optio
 
 typedef struct talus_progress {
     size_t size;
-    int64_t done, total; /* steps when training, otherwise items */
-    double epochs;       /* passes over the data so far */
-    double loss;         /* when training, the mean of the last 100 steps; otherwise NaN */
-    double seconds;      /* since the work began */
+    int64_t done, total;             /* steps when training, otherwise items */
+    double epochs;                   /* passes over the data so far */
+    double loss;                     /* when training, the mean of the last 100 steps; otherwise NaN */
+    double seconds;                  /* since the work began */
     const talus_figures *validation; /* when training, those of the last validation; otherwise NULL */
 } talus_progress;
 
@@ -178,7 +178,7 @@ typedef struct talus_train_options {
     talus_figures_fn on_step;  /* "step", "epoch", "loss", "lr" and so on. The device waits for it */
     talus_figures_fn on_epoch; /* the same after each epoch or validation, with "validation.loss" and so on */
     talus_figures **figures;   /* if not NULL, receives the test data's figures at the end, or NULL */
-    const char *unfreeze; /* layers to train although the definition or `freeze` has them frozen */
+    const char *unfreeze;      /* layers to train although the definition or `freeze` has them frozen */
 } talus_train_options;
 
 /* Filled as far as the run got, on failure too. A figure that was not measured is NaN. */
@@ -235,8 +235,9 @@ typedef enum talus_form {
 
 typedef struct talus_predict_options {
     size_t size;
-    const char *output; /* a layer's or an input's name; default the model's first output: probabilities, for a classifier */
-    int64_t batch;      /* the most items computed at once */
+    const char
+        *output;   /* a layer's or an input's name; default the model's first output: probabilities, for a classifier */
+    int64_t batch; /* the most items computed at once */
     talus_progress_fn on_progress;
     void *user;
     int64_t first_item, items; /* default all. Past its last item, the data begins again */
@@ -255,7 +256,8 @@ TALUS_API talus_status talus_predict_data(const talus_model *model, talus_data *
                                           const talus_predict_options *options, talus_array **output);
 
 /* Does what talus_predict_data would before it computes: reads `data`, which may be NULL, gives the model the shapes
- * that it leaves to its data, and checks that the two fit. The model needs no weights. `items` receives their number. */
+ * that it leaves to its data, and checks that the two fit. The model needs no weights. `items` receives their number.
+ */
 TALUS_API talus_status talus_model_prepare(talus_model *model, talus_data *data, talus_phase phase, int64_t *items);
 
 /* ---- Timing ---- */

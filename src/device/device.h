@@ -37,8 +37,8 @@ typedef struct tl_launch {
     bool may_start_early;
 } tl_launch;
 
-/* A tensor of 16-bit elements, and the box of it that Hopper's copy engine takes at once. Axes are fastest first. The box
- * is 128 bytes wide, and lands in shared memory with its 16-byte chunks swizzled. */
+/* A tensor of 16-bit elements, and the box of it that Hopper's copy engine takes at once. Axes are fastest first. The
+ * box is 128 bytes wide, and lands in shared memory with its 16-byte chunks swizzled. */
 typedef struct tl_tensor_box {
     void *address;
     int rank;
@@ -66,6 +66,8 @@ typedef struct tl_backend {
     talus_status (*upload)(tl_stream *stream, tl_buffer to, size_t offset, const void *host, size_t bytes);
     talus_status (*download)(tl_stream *stream, void *host, tl_buffer from, size_t offset, size_t bytes);
     talus_status (*zero)(tl_stream *stream, tl_buffer buffer);
+    /* NULL on the CPU. Copies on `stream` what `side` has been given to upload; its later uploads wait for that. */
+    talus_status (*hand_over)(tl_stream *stream, tl_buffer to, tl_stream *side, tl_buffer from, size_t bytes);
 
     /* NULL on the CPU, whose kernels are compiled with the library. `compile` appends to `binary`, and may run on
      * many threads at once. `shared_bytes` is the most that the function will be launched with. */
@@ -98,8 +100,8 @@ struct tl_device {
     int shared_bytes; /* the most that one group may use */
     bool has_f64;
     bool has_warpgroups; /* kernels are compiled for sm_90a */
-    bool only_compiles; /* a stand-in for a card */
-    int cuda_arch;      /* what kernels are compiled for: 90 is sm_90 */
+    bool only_compiles;  /* a stand-in for a card */
+    int cuda_arch;       /* what kernels are compiled for: 90 is sm_90 */
     tl_isa isa;
     size_t l1_bytes, l2_bytes; /* one CPU core's data caches */
 };

@@ -13,7 +13,7 @@ enum {
     TL_COUNTER_RATE_FACTOR, /* the host's factor on the rate, in units of 2 ^ -TL_RATE_FACTOR_BITS */
     TL_COUNTER_SCALE_SHIFT, /* doublings of the loss scale, less its halvings */
     TL_COUNTER_SCALE_AGE,   /* steps since it changed */
-    TL_COUNTER_FAILED, /* 0, or -1 once a loss was not finite: the batches queued after it then change nothing */
+    TL_COUNTER_FAILED,      /* 0, or -1 once a loss was not finite: the batches queued after it then change nothing */
     TL_COUNTER_COUNT
 };
 

@@ -89,10 +89,10 @@ enum { TL_RECENT_LOSSES = 100, TL_RECENT_SCORES = 100 };
 typedef struct tl_watch {
     double best; /* if there are scores */
     int64_t best_step;
-    int64_t stale;              /* validations since the best */
-    int64_t plateau_stale;      /* likewise, but counted anew after each cut of the rate */
-    bool values_are_best; /* the run has ended on earlier weights than its last, which are the spare ones */
-    bool owes_validation; /* one was due after the last step, and was cancelled */
+    int64_t stale;         /* validations since the best */
+    int64_t plateau_stale; /* likewise, but counted anew after each cut of the rate */
+    bool values_are_best;  /* the run has ended on earlier weights than its last, which are the spare ones */
+    bool owes_validation;  /* one was due after the last step, and was cancelled */
     int score_count;
     double scores[TL_RECENT_SCORES]; /* of the last validations, oldest first */
 } tl_watch;

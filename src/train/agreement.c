@@ -9,7 +9,8 @@
  * gradient by about sqrt(p). */
 static const struct {
     double forward, backward;
-} tolerances[] = {[TALUS_F32] = {1e-4, 2e-2}, [TALUS_F64] = {1e-10, 1e-8}, [TALUS_BF16] = {2e-2, 0.25}, [TALUS_F16] = {2e-2, 0.25}};
+} tolerances[] = {
+    [TALUS_F32] = {1e-4, 2e-2}, [TALUS_F64] = {1e-10, 1e-8}, [TALUS_BF16] = {2e-2, 0.25}, [TALUS_F16] = {2e-2, 0.25}};
 
 /* `b` may be NULL, for zeros. */
 static double distance(const void *a, const void *b, talus_dtype dtype, int64_t count) {

@@ -61,7 +61,8 @@ static talus_status generate_column(const tl_model_column *column, int index, in
         else if (column->is_exact)
             ((float *)array->data)[i] = (float)(block.word[0] % 2);
         else
-            ((float *)array->data)[i] = sqrtf(-2 * logf(1 - tl_unit_interval(block.word[0]))) * cosf(2 * (float)M_PI * tl_unit_interval(block.word[1]));
+            ((float *)array->data)[i] = sqrtf(-2 * logf(1 - tl_unit_interval(block.word[0]))) *
+                                        cosf(2 * (float)M_PI * tl_unit_interval(block.word[1]));
     }
     return TALUS_OK;
 }
@@ -96,10 +97,10 @@ static talus_status run(const bench *self, subject *one, int64_t times) {
 
 static talus_status run_first(const bench *self, subject *one, const tl_target *target) {
     if (self->trains) {
-        TL_TRY(
-            tl_trainer_open(&one->trainer, target, one->network, &self->items, &self->model->notices));
+        TL_TRY(tl_trainer_open(&one->trainer, target, one->network, &self->items, &self->model->notices));
     } else {
-        tl_request request = {.tap = {one->network->outputs[0].layer, TL_AS_PREDICTED}, .feed = tl_feed_for(one->network, &self->items, self->result.batch)};
+        tl_request request = {.tap = {one->network->outputs[0].layer, TL_AS_PREDICTED},
+                              .feed = tl_feed_for(one->network, &self->items, self->result.batch)};
         TL_TRY(tl_model_initialise(one->network, target->dtype));
         TL_TRY(tl_server_take(&one->server, target, one->network, &request, &one->worker));
         for (int i = 0; i < self->items.column_count; i++)
@@ -190,7 +191,8 @@ static talus_status measure(bench *self) {
 static talus_status describe_plan(bench *self) {
     const subject *one = &self->fast;
     const tl_plan *plan = self->trains ? one->trainer.full.program.plan : one->worker->program->plan;
-    size_t held = self->trains ? one->trainer.server.parameters.bytes + one->trainer.store.bytes : one->server.parameters.bytes + one->worker->store.bytes;
+    size_t held = self->trains ? one->trainer.server.parameters.bytes + one->trainer.store.bytes
+                               : one->server.parameters.bytes + one->worker->store.bytes;
     tl_plan_facts facts = tl_plan_get_facts(plan);
     self->result.launches = facts.launches;
     self->result.peak_bytes = (int64_t)(held + facts.workspace_bytes);

@@ -1,10 +1,11 @@
 /* talus_trainer_debug: the next batch passes through every layer, and a copy of the step is timed. */
 #include "core/numbers.h"
+#include "core/os/clock.h"
 #include "train/describe.h"
 #include "train/run.h"
-#include "train/tally.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct examination {
@@ -19,7 +20,8 @@ static json_t *describe_values(const char *name, tl_array *values) {
     tl_summary summary = tl_summarise(values);
     tl_array_release(values);
     return json_pack("{ss so so sI}", "name", name, "mean", tl_json_number(summary.mean_magnitude), "max",
-                     tl_json_number(fmax(fabs(summary.least), fabs(summary.most))), "not_finite", (json_int_t)summary.not_finite);
+                     tl_json_number(fmax(fabs(summary.least), fabs(summary.most))), "not_finite",
+                     (json_int_t)summary.not_finite);
 }
 
 static talus_status add_layer(examination *self, const char *name, const char *type, tl_array *values) {
@@ -31,7 +33,8 @@ static talus_status add_layer(examination *self, const char *name, const char *t
     return json_array_append_new(self->layers, row) == 0 ? TALUS_OK : tl_out_of_memory();
 }
 
-static talus_status add_result(examination *self, tl_worker *worker, const tl_slot *slot, const char *name, const char *type) {
+static talus_status add_result(examination *self, tl_worker *worker, const tl_slot *slot, const char *name,
+                               const char *type) {
     tl_array values;
     TL_TRY(tl_array_create(slot->dtype, &slot->shape, &values));
     talus_status status = tl_worker_read(worker, slot, values.data);
@@ -47,7 +50,8 @@ static talus_status collect_layers(void *context, tl_worker *worker, int64_t don
     for (int i = 0, tap = 0; i < self->network->layer_count; i++) {
         const tl_layer *layer = &self->network->layers[i];
         if (tl_layer_is_available(self->network, i, true))
-            TL_TRY(add_result(self, worker, tl_program_slot(worker->program, TL_SLOT_OUTPUT, tap++), layer->name, layer->type->name));
+            TL_TRY(add_result(self, worker, tl_program_slot(worker->program, TL_SLOT_OUTPUT, tap++), layer->name,
+                              layer->type->name));
     }
     return TALUS_OK;
 }
@@ -80,8 +84,11 @@ static talus_status add_tensor(examination *self, const tl_slot *slot) {
     tl_trainer *trainer = &self->run->trainer;
     tl_array values;
     TL_TRY(tl_array_create(slot->dtype, &slot->shape, &values));
-    talus_status status = trainer->target.device->backend->download(trainer->stream, values.data, tl_store_buffer(&trainer->server.parameters, slot), 0, slot->bytes);
-    if (status == TALUS_OK && json_array_append_new(self->tensors, describe_values(self->network->parameters[slot->parameter].name, &values)) != 0)
+    talus_status status = trainer->target.device->backend->download(
+        trainer->stream, values.data, tl_store_buffer(&trainer->server.parameters, slot), 0, slot->bytes);
+    if (status == TALUS_OK &&
+        json_array_append_new(self->tensors,
+                              describe_values(self->network->parameters[slot->parameter].name, &values)) != 0)
         status = tl_out_of_memory();
     tl_array_release(&values);
     return status;
@@ -93,7 +100,8 @@ static talus_status add_tensors(examination *self) {
     for (int parameter = 0; parameter < self->network->parameter_count; parameter++) {
         const tl_slot *found = NULL;
         for (const tl_slot *slot = program->slots; slot < program->slots + program->slot_count; slot++)
-            if (slot->parameter == parameter && (slot->role == TL_SLOT_PARAMETER || (slot->role == TL_SLOT_COPY && !found)))
+            if (slot->parameter == parameter &&
+                (slot->role == TL_SLOT_PARAMETER || (slot->role == TL_SLOT_COPY && !found)))
                 found = slot;
         if (found)
             TL_TRY(add_tensor(self, found));
@@ -101,10 +109,45 @@ static talus_status add_tensors(examination *self) {
     return TALUS_OK;
 }
 
+static void add_seconds(const examination *self, const tl_task_profile *tasks, int count) {
+    for (size_t row = 0; row < json_array_size(self->layers); row++) {
+        json_t *layer = json_array_get(self->layers, row);
+        const char *name = json_string_value(json_object_get(layer, "name"));
+        double seconds = 0;
+        for (int i = 0; i < count; i++)
+            seconds += tasks[i].origin && name && strcmp(tasks[i].origin, name) == 0 ? tasks[i].seconds : 0;
+        json_object_set_new(layer, "seconds", json_real(seconds));
+    }
+}
+
+static talus_status profile(const examination *self, tl_trainer *twin) {
+    const tl_trainer *trainer = &self->run->trainer;
+    TL_TRY(tl_trainer_open(twin, &trainer->target, trainer->network, trainer->items, NULL));
+    talus_status status = tl_trainer_advance(twin, 1);
+    if (status != TALUS_OK && status != TALUS_DIVERGED)
+        return status;
+    int count = tl_plan_get_facts(twin->full.program.plan).tasks;
+    tl_task_profile *tasks = calloc((size_t)count, sizeof *tasks);
+    status = tasks ? tl_runner_profile(twin->full.runner, tasks) : tl_out_of_memory();
+    if (status == TALUS_OK)
+        add_seconds(self, tasks, count);
+    free(tasks);
+    return status;
+}
+
+/* Timing a step takes it, so a second trainer does that. Where there is no room for one, the times stay unknown. */
+static talus_status add_times(const examination *self) {
+    tl_trainer twin = {0};
+    talus_status status = profile(self, &twin);
+    tl_trainer_close(&twin);
+    return status == TALUS_OUT_OF_MEMORY ? TALUS_OK : status;
+}
+
 static talus_status examine(examination *self) {
     TL_TRY(pass_next_batch(self, TL_TAP_EVERY_LAYER));
     TL_TRY(pass_next_batch(self, TL_EVALUATE));
-    return add_tensors(self);
+    TL_TRY(add_tensors(self));
+    return add_times(self);
 }
 
 talus_status talus_trainer_debug(talus_trainer *trainer, char **json) {
@@ -113,11 +156,16 @@ talus_status talus_trainer_debug(talus_trainer *trainer, char **json) {
     TL_REQUIRE(trainer);
     if (trainer->failure != TALUS_DIVERGED || !trainer->trainer.network)
         TL_TRY(tl_run_require_live(trainer));
-    examination self = {.run = trainer, .network = trainer->model->network, .layers = json_array(), .tensors = json_array()};
+    examination self = {
+        .run = trainer, .network = trainer->model->network, .layers = json_array(), .tensors = json_array()};
+    double started = tl_seconds();
     talus_status status = examine(&self);
     if (status == TALUS_OK)
-        status = tl_give_json(json_pack("{sI sO sO ss?}", "step", (json_int_t)trainer->trainer.progress.step + 1, "layers", self.layers,
-                                        "tensors", self.tensors, "first_not_finite", self.first_not_finite), json);
+        status =
+            tl_give_json(json_pack("{sI sO sO ss?}", "step", (json_int_t)trainer->trainer.progress.step + 1, "layers",
+                                   self.layers, "tensors", self.tensors, "first_not_finite", self.first_not_finite),
+                         json);
+    trainer->paused_seconds += tl_seconds() - started;
     json_decref(self.layers);
     json_decref(self.tensors);
     return status;

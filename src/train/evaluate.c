@@ -32,7 +32,8 @@ static talus_status collect(void *context, tl_worker *worker, int64_t done) {
     if (!self->options->on_batch)
         return TALUS_OK;
     talus_figures figures = {0};
-    tl_figures_add(&figures, "", (tl_figure){.name = "first_item", .value = (double)(self->options->first_item + done)}, NULL);
+    tl_figures_add(&figures, "", (tl_figure){.name = "first_item", .value = (double)(self->options->first_item + done)},
+                   NULL);
     tl_figures_add(&figures, "", (tl_figure){.name = "items", .value = (double)worker->program->batch}, NULL);
     tl_tally_measures(&self->tally, &self->tally.last_batch, &figures);
     talus_status status = tl_figures_deliver(&figures, self->options->on_batch, self->options->user);

@@ -87,7 +87,8 @@ talus_status tl_figures_deliver(const talus_figures *figures, talus_figures_fn c
 
 static talus_status give(const tl_figure *found, talus_figure *figure) {
     TL_TRY(tl_result_check("talus_figure", figure));
-    talus_figure facts = {.name = found->name, .value = found->value, .array = found->array, .is_share = found->is_share};
+    talus_figure facts = {
+        .name = found->name, .value = found->value, .array = found->array, .is_share = found->is_share};
     tl_result_write(figure, &facts, sizeof facts);
     return TALUS_OK;
 }

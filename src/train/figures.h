@@ -10,7 +10,7 @@
 typedef struct tl_figure {
     const char *name;
     double value;
-    bool is_share; /* from 0 to 1, and better when higher */
+    bool is_share;            /* from 0 to 1, and better when higher */
     const talus_array *array; /* or NULL */
 } tl_figure;
 

@@ -19,7 +19,8 @@ static bool has_weights(const tl_layer *layer) {
 
 static bool is_within(const char *layer, const char *name) {
     size_t length = strlen(name);
-    return length > 0 && strncmp(layer, name, length) == 0 && (strchr("./", layer[length]) || strchr("./", name[length - 1]));
+    return length > 0 && strncmp(layer, name, length) == 0 &&
+           (strchr("./", layer[length]) || strchr("./", name[length - 1]));
 }
 
 /* The heads are the layers with weights that reach an output or a loss through no other. */
@@ -42,7 +43,8 @@ static talus_status choose_named(const tl_model *network, const char *name, bool
     int exact = tl_model_layer_named(network, name);
     bool is_known = false;
     for (int i = 0; i < network->layer_count; i++) {
-        chosen[i] = i == exact || ((exact < 0 || !has_weights(&network->layers[exact])) && is_within(network->layers[i].name, name));
+        chosen[i] = i == exact ||
+                    ((exact < 0 || !has_weights(&network->layers[exact])) && is_within(network->layers[i].name, name));
         is_known |= chosen[i];
     }
     if (!is_known && strcmp(name, "backbone") != 0)
@@ -52,7 +54,8 @@ static talus_status choose_named(const tl_model *network, const char *name, bool
     for (int i = 0; i < network->layer_count; i++)
         if (chosen[i] && has_weights(&network->layers[i]))
             return TALUS_OK;
-    return tl_fail(TALUS_BAD_INPUT, "%s: %s\"%s\" has no weights to freeze; talus inspect shows which have", network->source, exact < 0 ? "" : "layer ", name);
+    return tl_fail(TALUS_BAD_INPUT, "%s: %s\"%s\" has no weights to freeze; talus inspect shows which have",
+                   network->source, exact < 0 ? "" : "layer ", name);
 }
 
 static int owner_of(const tl_model *network, int layer) {

@@ -30,7 +30,9 @@ static json_t *describe_layer(const tl_model *network, const tl_layer *layer) {
 static json_t *describe_columns(const tl_model *network, int first, int end) {
     json_t *list = json_array();
     for (const tl_model_column *column = network->columns + first; column < network->columns + end; column++)
-        json_array_append_new(list, json_pack("{ss so sI}", "name", column->name, "shape", tl_json_shape(&column->shape), "classes", (json_int_t)(column->has_classes ? column->classes : 0)));
+        json_array_append_new(list,
+                              json_pack("{ss so sI}", "name", column->name, "shape", tl_json_shape(&column->shape),
+                                        "classes", (json_int_t)(column->has_classes ? column->classes : 0)));
     return list;
 }
 
@@ -38,7 +40,9 @@ static json_t *describe_measures(const tl_model *network, int first, int end) {
     json_t *list = json_array();
     for (int i = first; i < end; i++) {
         const tl_measure *measure = &network->measures[i];
-        json_array_append_new(list, json_pack("{ss ss ss so}", "name", measure->name, "type", tl_measure_type_name(measure), "input", network->layers[measure->inputs[0].layer].name, "weight", tl_json_number(measure->weight)));
+        json_array_append_new(
+            list, json_pack("{ss ss ss so}", "name", measure->name, "type", tl_measure_type_name(measure), "input",
+                            network->layers[measure->inputs[0].layer].name, "weight", tl_json_number(measure->weight)));
     }
     return list;
 }
@@ -47,7 +51,9 @@ static json_t *describe_tensors(const tl_model *network) {
     json_t *list = json_array();
     for (int i = 0; i < network->parameter_count; i++) {
         const tl_parameter *parameter = &network->parameters[i];
-        json_array_append_new(list, json_pack("{ss so sb}", "name", parameter->name, "shape", tl_json_shape(&parameter->shape), "trainable", tl_parameter_is_trainable(network, parameter)));
+        json_array_append_new(list, json_pack("{ss so sb}", "name", parameter->name, "shape",
+                                              tl_json_shape(&parameter->shape), "trainable",
+                                              tl_parameter_is_trainable(network, parameter)));
     }
     return list;
 }
@@ -58,9 +64,11 @@ static json_t *describe_parts(const tl_model *network) {
         json_array_append_new(layers, describe_layer(network, &network->layers[i]));
     for (int i = 0; i < network->output_count; i++)
         json_array_append_new(outputs, json_string(network->layers[network->outputs[i].layer].name));
-    return json_pack("{so so so so so so so}", "inputs", describe_columns(network, 0, network->input_count), "targets", describe_columns(network, network->input_count, network->column_count),
-                     "outputs", outputs, "losses", describe_measures(network, 0, network->loss_count), "metrics", describe_measures(network, network->loss_count, network->measure_count),
-                     "layers", layers, "tensors", describe_tensors(network));
+    return json_pack("{so so so so so so so}", "inputs", describe_columns(network, 0, network->input_count), "targets",
+                     describe_columns(network, network->input_count, network->column_count), "outputs", outputs,
+                     "losses", describe_measures(network, 0, network->loss_count), "metrics",
+                     describe_measures(network, network->loss_count, network->measure_count), "layers", layers,
+                     "tensors", describe_tensors(network));
 }
 
 static json_t *describe_numbers(tl_numbers numbers, double usual) {
@@ -79,13 +87,13 @@ static json_t *describe_network(const tl_model *network, const tl_model *shapes)
     for (int i = 0; i < shapes->parameter_count; i++)
         parameters += learnt_size(&shapes->parameters[i]);
     const tl_preprocessing *preprocessing = &network->columns[0].preprocessing;
-    json_t *description = json_pack("{ss so? so sI ss? sI so? so so so sI}", "kind", "model", "name", json_string(network->name),
-                     "input", tl_json_shape(&shapes->columns[0].shape), "parameters", parameters,
-                     "loss", shapes->loss_count ? tl_measure_type_name(shapes->measures) : NULL, "classes",
-                     (json_int_t)shapes->classes, "class_names", class_names, "scale",
-                     describe_numbers(preprocessing->scale, 1), "mean",
-                     describe_numbers(preprocessing->mean, 0), "deviation", describe_numbers(preprocessing->deviation, 1), "steps",
-                     (json_int_t)network->progress.step);
+    json_t *description = json_pack(
+        "{ss so? so sI ss? sI so? so so so sI}", "kind", "model", "name", json_string(network->name), "input",
+        tl_json_shape(&shapes->columns[0].shape), "parameters", parameters, "loss",
+        shapes->loss_count ? tl_measure_type_name(shapes->measures) : NULL, "classes", (json_int_t)shapes->classes,
+        "class_names", class_names, "scale", describe_numbers(preprocessing->scale, 1), "mean",
+        describe_numbers(preprocessing->mean, 0), "deviation", describe_numbers(preprocessing->deviation, 1), "steps",
+        (json_int_t)network->progress.step);
     if (json_object_update_new(description, describe_parts(shapes)) == 0)
         return description;
     json_decref(description);
@@ -123,18 +131,18 @@ static talus_status inspect_weights(const char *path, char **json) {
                                                  tl_dtype_name(array->dtype), "shape", tl_json_shape(&array->shape)));
     }
     tl_safetensors_release(&file);
-    return tl_give_json(json_pack("{ss sI s[] so}", "kind", "weights", "parameters", parameters, "layers", "tensors", tensors),
-                json);
+    return tl_give_json(
+        json_pack("{ss sI s[] so}", "kind", "weights", "parameters", parameters, "layers", "tensors", tensors), json);
 }
 
 static talus_status inspect_array(const char *path, char **json) {
     tl_array array;
     TL_TRY(tl_array_read(path, &array));
     tl_summary summary = tl_summarise(&array);
-    json_t *description = json_pack(
-        "{ss si s[] ss so so so so sI}", "kind", "array", "parameters", 0, "layers", "dtype",
-        tl_dtype_name(array.dtype), "shape", tl_json_shape(&array.shape), "min", tl_json_number(summary.least), "max", tl_json_number(summary.most),
-        "mean", tl_json_number(summary.mean), "not_finite", (json_int_t)summary.not_finite);
+    json_t *description = json_pack("{ss si s[] ss so so so so sI}", "kind", "array", "parameters", 0, "layers",
+                                    "dtype", tl_dtype_name(array.dtype), "shape", tl_json_shape(&array.shape), "min",
+                                    tl_json_number(summary.least), "max", tl_json_number(summary.most), "mean",
+                                    tl_json_number(summary.mean), "not_finite", (json_int_t)summary.not_finite);
     tl_array_release(&array);
     return tl_give_json(description, json);
 }

@@ -31,7 +31,8 @@ static void add_header(const tl_log *log, tl_text *text) {
 }
 
 static talus_status refuse_foreign(const tl_log *log) {
-    return tl_fail(TALUS_BAD_INPUT, "%s: this is not a log of the same figures, so it cannot be continued; give another name",
+    return tl_fail(TALUS_BAD_INPUT,
+                   "%s: this is not a log of the same figures, so it cannot be continued; give another name",
                    log->path);
 }
 

@@ -14,7 +14,8 @@ static const char built_name[] = "model";
 
 static talus_status check_options(const talus_model_options *options) {
     if ((unsigned)options->dtype >= TL_DTYPE_COUNT || !tl_dtype_is_float(options->dtype))
-        return tl_fail(TALUS_BAD_INPUT, "dtype %d is no type of arithmetic; use f32, f64, bf16 or f16", (int)options->dtype);
+        return tl_fail(TALUS_BAD_INPUT, "dtype %d is no type of arithmetic; use f32, f64, bf16 or f16",
+                       (int)options->dtype);
     if ((unsigned)options->tuning > TALUS_TUNE_DETERMINISTIC)
         return tl_fail(TALUS_BAD_INPUT, "tuning %d is not a talus_tuning", (int)options->tuning);
     TL_TRY(tl_check_range("threads", options->threads, MOST_THREADS));
@@ -97,8 +98,7 @@ static talus_status start_draft(talus_model *model, const char *json) {
     return json_object_set_new(model->draft, "layers", json_array()) == 0 ? TALUS_OK : tl_out_of_memory();
 }
 
-talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given,
-                               talus_model **made) {
+talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given, talus_model **made) {
     talus_model_options options;
     TL_TRY(tl_options_read("talus_model_options", given, &options, sizeof options));
     TL_TRY(check_options(&options));
@@ -195,7 +195,7 @@ talus_status talus_model_get_info(const talus_model *model, talus_model_info *in
     const tl_model *network = model->network;
     talus_model_info facts = {.name = network ? network->name : built_name,
                               .device = model->target.device ? model->target.device->name : NULL,
-.input_count = network ? network->input_count : 0};
+                              .input_count = network ? network->input_count : 0};
     if (network && network->class_names) {
         facts.class_name_count = network->classes;
         facts.class_names = network->class_names;

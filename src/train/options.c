@@ -50,7 +50,8 @@ static talus_status check_ranges(const talus_train_options *options) {
     TL_TRY(check_positive("scale", options->scale));
     TL_TRY(check_positive("tolerance", options->tolerance));
     if (!(options->validation_fraction >= 0 && options->validation_fraction < 1))
-        return tl_fail(TALUS_BAD_INPUT, "validation_fraction is %g; give one between 0 and 1", options->validation_fraction);
+        return tl_fail(TALUS_BAD_INPUT, "validation_fraction is %g; give one between 0 and 1",
+                       options->validation_fraction);
     if (options->seed > INT64_MAX)
         return tl_fail(TALUS_BAD_INPUT, "seed is %llu; give one below 2^63", (unsigned long long)options->seed);
     return TALUS_OK;
@@ -106,8 +107,9 @@ static int64_t bit_if(bool is_given, int64_t bit) {
 }
 
 static int64_t chosen_settings(const talus_train_options *options) {
-    return bit_if(options->solver, TL_CHOSE_SOLVER) | bit_if(options->lr > 0, TL_CHOSE_LR) | bit_if(options->batch, TL_CHOSE_BATCH) |
-           bit_if(options->steps || options->epochs, TL_CHOSE_LENGTH) | bit_if(options->freeze || options->unfreeze, TL_CHOSE_FROZEN) |
+    return bit_if(options->solver, TL_CHOSE_SOLVER) | bit_if(options->lr > 0, TL_CHOSE_LR) |
+           bit_if(options->batch, TL_CHOSE_BATCH) | bit_if(options->steps || options->epochs, TL_CHOSE_LENGTH) |
+           bit_if(options->freeze || options->unfreeze, TL_CHOSE_FROZEN) |
            bit_if(options->validation || options->validation_fraction > 0, TL_CHOSE_FRACTION) |
            bit_if(options->validate_every, TL_CHOSE_VALIDATE_EVERY) | bit_if(options->monitor, TL_CHOSE_MONITOR) |
            bit_if(options->patience, TL_CHOSE_PATIENCE) | bit_if(options->tolerance > 0, TL_CHOSE_TOLERANCE) |
@@ -134,7 +136,8 @@ static talus_status read_weights(tl_arena *arena, const char *text, tl_numbers *
         at += strspn(at, " ");
         double value = values[weights->count++] = tl_cell_number(at, strcspn(at, ","), &dialect);
         if (!(value >= 0 && value <= FLT_MAX))
-            return tl_fail(TALUS_BAD_INPUT, "the class weights are \"%.200s\"; give balanced, or numbers from 0 such as 1,2.5,1", text);
+            return tl_fail(TALUS_BAD_INPUT,
+                           "the class weights are \"%.200s\"; give balanced, or numbers from 0 such as 1,2.5,1", text);
         if (!strchr(at, ','))
             return TALUS_OK;
     }
@@ -155,15 +158,20 @@ static talus_status weigh_classes(tl_model *network, const char *text) {
         has_classes = true;
     }
     if (!has_classes)
-        return tl_fail(TALUS_BAD_INPUT, "%s: no loss takes class labels, so there are no classes to weigh; leave out --class-weights", network->source);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "%s: no loss takes class labels, so there are no classes to weigh; leave out --class-weights",
+                       network->source);
     return tl_copy_class_weights(network, losses);
 }
 
 static talus_status check_stop_rule(const tl_training *training) {
-    if (training->stop_rule != TL_STOP_IF_SETTLED || (training->patience >= 2 && training->patience <= TL_RECENT_SCORES))
+    if (training->stop_rule != TL_STOP_IF_SETTLED ||
+        (training->patience >= 2 && training->patience <= TL_RECENT_SCORES))
         return TALUS_OK;
-    return tl_fail(TALUS_BAD_INPUT, "a tolerance compares the last `patience` validations, and patience is %lld; give --patience from 2 to %d",
-                   (long long)training->patience, TL_RECENT_SCORES);
+    return tl_fail(
+        TALUS_BAD_INPUT,
+        "a tolerance compares the last `patience` validations, and patience is %lld; give --patience from 2 to %d",
+        (long long)training->patience, TL_RECENT_SCORES);
 }
 
 talus_status tl_apply_train_options(tl_model *network, const talus_train_options *options) {

@@ -17,7 +17,8 @@ static talus_status find_parameter(const tl_model *network, const char *name, tl
             return TALUS_OK;
         tl_suggestion_offer(&suggestion, (*found)->name);
     }
-    return tl_fail(TALUS_BAD_INPUT, "%s: no parameter is named \"%.200s\"%s", network->source, name, tl_did_you_mean(suggestion.nearest).text);
+    return tl_fail(TALUS_BAD_INPUT, "%s: no parameter is named \"%.200s\"%s", network->source, name,
+                   tl_did_you_mean(suggestion.nearest).text);
 }
 
 static talus_status copy_values(const tl_model *network, const char *name, tl_array *copy) {
@@ -26,7 +27,8 @@ static talus_status copy_values(const tl_model *network, const char *name, tl_ar
         TL_TRY(tl_require_weights(network));
     TL_TRY(find_parameter(network, name, &parameter));
     if (!parameter->values)
-        return tl_fail(TALUS_BAD_INPUT, "%s: \"%s\" has no values; train the model, or give weights", network->source, name);
+        return tl_fail(TALUS_BAD_INPUT, "%s: \"%s\" has no values; train the model, or give weights", network->source,
+                       name);
     return tl_array_copy(&(tl_array){network->dtype, parameter->shape, parameter->values, false}, network->dtype, copy);
 }
 
@@ -55,11 +57,13 @@ talus_status talus_model_set_parameter(talus_model *model, const char *name, con
     TL_TRY(tl_model_resolve(network, NULL, 0, &model->notices));
     TL_TRY(find_parameter(network, name, &parameter));
     if (!tl_shape_equal(&given->shape, &parameter->shape))
-        return tl_fail(TALUS_BAD_INPUT, "%s: \"%s\" is %s, but the values are %s; give them in PyTorch's layout", network->source, name,
-                       tl_shape_label(&parameter->shape).text, tl_shape_label(&given->shape).text);
+        return tl_fail(TALUS_BAD_INPUT, "%s: \"%s\" is %s, but the values are %s; give them in PyTorch's layout",
+                       network->source, name, tl_shape_label(&parameter->shape).text,
+                       tl_shape_label(&given->shape).text);
     tl_summary summary = tl_summarise(given);
     if (summary.not_finite || (network->dtype != TALUS_F64 && (summary.most > FLT_MAX || summary.least < -FLT_MAX)))
-        return tl_fail(TALUS_BAD_INPUT, "%s: some values for \"%s\" are not finite; replace them", network->source, name);
+        return tl_fail(TALUS_BAD_INPUT, "%s: some values for \"%s\" are not finite; replace them", network->source,
+                       name);
     TL_TRY(tl_parameter_allocate(network, parameter, &parameter->values));
     tl_convert(parameter->values, network->dtype, given->data, given->dtype, parameter->count);
     tl_drop_spare(network);
@@ -76,7 +80,8 @@ static talus_status copy_tensors(tl_model *to, tl_model *from, const tl_notices 
     to->progress = from->progress;
     for (int i = 0; i < to->parameter_count; i++)
         for (int kept = 0; kept < TL_KEPT_COUNT; kept++) {
-            void **copy = tl_parameter_tensor(&to->parameters[i], kept), *values = *tl_parameter_tensor(&from->parameters[i], kept);
+            void **copy = tl_parameter_tensor(&to->parameters[i], kept),
+                 *values = *tl_parameter_tensor(&from->parameters[i], kept);
             if (!values)
                 continue;
             TL_TRY(tl_parameter_allocate(to, &to->parameters[i], copy));

@@ -13,7 +13,8 @@ talus_status tl_extract_check(const tl_extract *extract) {
     return TALUS_OK;
 }
 
-void tl_request_preprocess(tl_request *request, const tl_model *network, const tl_items *items, const tl_notices *notices) {
+void tl_request_preprocess(tl_request *request, const tl_model *network, const tl_items *items,
+                           const tl_notices *notices) {
     for (int input = 0; input < network->input_count; input++)
         request->preprocessing[input] = tl_input_preprocessing(network, items, input, notices);
 }
@@ -28,7 +29,11 @@ tl_pass tl_pass_over(const talus_model *model, tl_trainer *trainer, const tl_ite
         .trainer = trainer,
         .items = items,
         .request = {.training = training, .feed = tl_feed_for(network, items, batch)},
-        .itinerary = {.batch = batch, .training = training, .seed = (uint64_t)network->progress.seed, .cursor = extract->first_item % items->count, .count = count},
+        .itinerary = {.batch = batch,
+                      .training = training,
+                      .seed = (uint64_t)network->progress.seed,
+                      .cursor = extract->first_item % items->count,
+                      .count = count},
         .counters = {[TL_COUNTER_SEED] = network->progress.seed, [TL_COUNTER_BATCH] = extract->first_item}};
 }
 
@@ -59,7 +64,8 @@ static talus_status next_batch(const tl_pass *pass, tl_reader *reader, int64_t d
         return tl_reader_next(reader, batch);
     const tl_items *items = pass->items;
     for (int i = 0; i < items->column_count; i++)
-        batch->columns[i] = (const char *)items->columns[i].data + tl_items_row_bytes(items, i) * (size_t)(pass->itinerary.cursor + done);
+        batch->columns[i] = (const char *)items->columns[i].data +
+                            tl_items_row_bytes(items, i) * (size_t)(pass->itinerary.cursor + done);
     return TALUS_OK;
 }
 
@@ -118,7 +124,8 @@ talus_status tl_read_for(const talus_model *model, talus_data *data, tl_split sp
     return tl_start_job(model, split == TL_SPLIT_TRAIN ? data : NULL, split == TL_SPLIT_TEST ? data : NULL);
 }
 
-talus_status tl_prepare_items(const talus_model *model, talus_data *data, tl_split split, tl_data_use use, tl_items *items) {
+talus_status tl_prepare_items(const talus_model *model, talus_data *data, tl_split split, tl_data_use use,
+                              tl_items *items) {
     TL_TRY(tl_read_for(model, data, split));
     const tl_dataset *dataset = tl_data_split(data, split);
     TL_TRY(require_ready(model, dataset, use));

@@ -28,7 +28,8 @@ typedef struct tl_extract {
 talus_status tl_extract_check(const tl_extract *extract);
 
 /* The preprocessing of each input for these items, which may be announced. */
-void tl_request_preprocess(tl_request *request, const tl_model *network, const tl_items *items, const tl_notices *notices);
+void tl_request_preprocess(tl_request *request, const tl_model *network, const tl_items *items,
+                           const tl_notices *notices);
 
 /* A pass that lacks only its work, its collector and its preprocessing, which is otherwise the network's own. */
 tl_pass tl_pass_over(const talus_model *model, tl_trainer *trainer, const tl_items *items, const tl_extract *extract);
@@ -37,7 +38,8 @@ talus_status tl_pass_run(tl_pass *pass);
 /* Reads `data` and opens the device. */
 talus_status tl_read_for(const talus_model *model, talus_data *data, tl_split split);
 /* The same, and fits the data to a model that is ready to compute. */
-talus_status tl_prepare_items(const talus_model *model, talus_data *data, tl_split split, tl_data_use use, tl_items *items);
+talus_status tl_prepare_items(const talus_model *model, talus_data *data, tl_split split, tl_data_use use,
+                              tl_items *items);
 /* tl_data_or_default for the definition's data of a phase. */
 talus_status tl_data_of_phase(const talus_model *model, talus_phase phase, talus_data **data, talus_data **own);
 

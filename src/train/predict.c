@@ -91,7 +91,8 @@ static talus_status count_items(talus_model *model, talus_data *data, tl_split s
     TL_TRY(tl_read_for(model, data, split));
     const tl_dataset *dataset = tl_data_split(data, split);
     if (!model->network->resolved)
-        TL_TRY(tl_resolve_for_dataset(model->network, dataset, split == TL_SPLIT_TRAIN ? TL_DATA_TO_TRAIN : TL_DATA_TO_PREDICT, &model->notices));
+        TL_TRY(tl_resolve_for_dataset(
+            model->network, dataset, split == TL_SPLIT_TRAIN ? TL_DATA_TO_TRAIN : TL_DATA_TO_PREDICT, &model->notices));
     tl_items items;
     TL_TRY(tl_data_fit(model->network, dataset, TL_DATA_TO_PREDICT, NULL, &items));
     *count = items.count;

@@ -51,8 +51,8 @@ typedef struct tl_binding {
     tl_store *parameters, *others;
 } tl_binding;
 
-/* Makes a runner, first adding each buffer that the stores lack: parameters, their state and tables come from the network,
- * columns are undefined, and the rest are zero. What cannot fit is refused before anything is allocated. */
+/* Makes a runner, first adding each buffer that the stores lack: parameters, their state and tables come from the
+ * network, columns are undefined, and the rest are zero. What cannot fit is refused before anything is allocated. */
 talus_status tl_program_bind(const tl_program *program, const tl_binding *binding, tl_runner **runner);
 /* Copies the network's parameters to their buffers again. The solver's state stays. */
 talus_status tl_binding_reload(const tl_binding *binding);

@@ -35,7 +35,8 @@ talus_status tl_run_checkpoint(talus_trainer *run) {
 
 talus_status tl_run_require_live(const talus_trainer *run) {
     if (run->failure != TALUS_OK)
-        return tl_fail(run->failure, "the run has failed at step %lld; close its trainer", (long long)tl_run_progress(run)->step + 1);
+        return tl_fail(run->failure, "the run has failed at step %lld; close its trainer",
+                       (long long)tl_run_progress(run)->step + 1);
     return run->is_finished ? tl_fail(TALUS_BAD_INPUT, "the run is finished; resume it with a new trainer") : TALUS_OK;
 }
 
@@ -51,8 +52,10 @@ static talus_status explain(talus_trainer *run, talus_status status) {
     if (status == TALUS_OK || !written)
         return status;
     if (status == TALUS_CANCELLED)
-        return tl_fail(status, "interrupted after step %lld, which %s holds; continue with --resume %s", (long long)run->saved_step, written, written);
-    return tl_fail(status, "%s (the checkpoint %s is whole, at step %lld)", talus_error(), written, (long long)run->saved_step);
+        return tl_fail(status, "interrupted after step %lld, which %s holds; continue with --resume %s",
+                       (long long)run->saved_step, written, written);
+    return tl_fail(status, "%s (the checkpoint %s is whole, at step %lld)", talus_error(), written,
+                   (long long)run->saved_step);
 }
 
 static void release_part(tl_part *part) {
@@ -87,9 +90,11 @@ void talus_trainer_close(talus_trainer *trainer) {
     free(trainer);
 }
 
-static const talus_train_result unmeasured = {.loss = NAN, .accuracy = NAN, .test_loss = NAN, .first_step_seconds = NAN, .steps_per_second = NAN, .best = NAN};
+static const talus_train_result unmeasured = {
+    .loss = NAN, .accuracy = NAN, .test_loss = NAN, .first_step_seconds = NAN, .steps_per_second = NAN, .best = NAN};
 
-talus_status talus_trainer_open(talus_model *model, talus_data *data, const talus_train_options *options, talus_trainer **trainer) {
+talus_status talus_trainer_open(talus_model *model, talus_data *data, const talus_train_options *options,
+                                talus_trainer **trainer) {
     TL_REQUIRE(trainer);
     *trainer = NULL;
     TL_REQUIRE(model);
@@ -97,7 +102,12 @@ talus_status talus_trainer_open(talus_model *model, talus_data *data, const talu
     talus_trainer *run = malloc(sizeof *run);
     if (!run)
         return tl_out_of_memory();
-    *run = (talus_trainer){.model = model, .result = unmeasured, .started = tl_seconds(), .last_written = model->written, .all.data = data, .chunk = 1};
+    *run = (talus_trainer){.model = model,
+                           .result = unmeasured,
+                           .started = tl_seconds(),
+                           .last_written = model->written,
+                           .all.data = data,
+                           .chunk = 1};
     for (int i = 0; model->network && i < model->network->column_count; i++)
         run->first_preprocessing[i] = model->network->columns[i].preprocessing;
     model->written = NULL;
@@ -175,7 +185,8 @@ talus_status talus_trainer_save(talus_trainer *trainer, const char *path) {
     return path ? tl_model_save(trainer->model->network, path) : write_output(trainer);
 }
 
-static talus_status evaluate_other(talus_trainer *run, talus_data *data, const talus_evaluate_options *options, talus_evaluate_result *result) {
+static talus_status evaluate_other(talus_trainer *run, talus_data *data, const talus_evaluate_options *options,
+                                   talus_evaluate_result *result) {
     tl_items items = {0};
     TL_TRY(tl_prepare_items(run->model, data, tl_split_of(options->phase), TL_DATA_TO_EVALUATE, &items));
     talus_status status = tl_run_evaluate(run, &items, options, result);
@@ -183,7 +194,8 @@ static talus_status evaluate_other(talus_trainer *run, talus_data *data, const t
     return status;
 }
 
-talus_status talus_trainer_evaluate(talus_trainer *trainer, talus_data *data, const talus_evaluate_options *options, talus_evaluate_result *result) {
+talus_status talus_trainer_evaluate(talus_trainer *trainer, talus_data *data, const talus_evaluate_options *options,
+                                    talus_evaluate_result *result) {
     talus_evaluate_options chosen;
     TL_TRY(tl_read_evaluate_options(options, &chosen));
     TL_REQUIRE(trainer);
@@ -194,7 +206,8 @@ talus_status talus_trainer_evaluate(talus_trainer *trainer, talus_data *data, co
     if (!data && own->count == 0)
         return tl_fail(TALUS_BAD_INPUT, "%s: the run has no test data; give some data", __func__);
     talus_evaluate_result found = {.loss = NAN, .accuracy = NAN};
-    talus_status status = data ? evaluate_other(trainer, data, &chosen, &found) : tl_run_evaluate(trainer, own, &chosen, &found);
+    talus_status status =
+        data ? evaluate_other(trainer, data, &chosen, &found) : tl_run_evaluate(trainer, own, &chosen, &found);
     tl_result_write(result, &found, sizeof found);
     return status;
 }
@@ -221,7 +234,8 @@ talus_status talus_trainer_finish(talus_trainer *trainer) {
     return end_call(trainer, finish(trainer));
 }
 
-talus_status talus_train(talus_model *model, talus_data *data, const talus_train_options *options, talus_train_result *result) {
+talus_status talus_train(talus_model *model, talus_data *data, const talus_train_options *options,
+                         talus_train_result *result) {
     TL_REQUIRE(model);
     TL_TRY(tl_result_check("talus_train_result", result));
     tl_result_write(result, &unmeasured, sizeof unmeasured);

@@ -54,7 +54,8 @@ talus_status tl_run_steps(talus_trainer *run, int64_t steps);
 talus_status tl_run_evaluate(talus_trainer *run, const tl_items *items, const talus_evaluate_options *options,
                              talus_evaluate_result *result);
 /* An evaluation of the run's own: the caller hears of training's steps alone, but may still cancel. */
-talus_status tl_run_measure(talus_trainer *run, const tl_items *items, talus_figures **figures, talus_evaluate_result *result);
+talus_status tl_run_measure(talus_trainer *run, const tl_items *items, talus_figures **figures,
+                            talus_evaluate_result *result);
 
 /* run_review.c */
 talus_status tl_review_prepare(talus_trainer *run);

@@ -27,7 +27,8 @@ talus_status tl_run_choose_path(talus_trainer *run) {
 }
 
 static talus_status refuse_to_replace(const char *output) {
-    return tl_fail(TALUS_BAD_INPUT, "%s: the output would replace a file that this run reads; give another name", output);
+    return tl_fail(TALUS_BAD_INPUT, "%s: the output would replace a file that this run reads; give another name",
+                   output);
 }
 
 static talus_status check_outputs(talus_trainer *run) {
@@ -64,7 +65,8 @@ static talus_status find_data(talus_trainer *run) {
         TL_TRY(open_named(run, training->test, &run->test));
     if (!run->test.data && tl_data_has_test_split(run->all.data))
         run->test.data = run->all.data;
-    if (!run->validation.data && options->validation_fraction == 0 && training->validation_data && (run->all.own || !training->data))
+    if (!run->validation.data && options->validation_fraction == 0 && training->validation_data &&
+        (run->all.own || !training->data))
         TL_TRY(open_named(run, training->validation_data, &run->validation));
     TL_TRY(tl_start_job(run->model, run->all.data, run->test.data));
     return run->validation.data ? tl_start_job(run->model, run->all.data, run->validation.data) : TALUS_OK;
@@ -86,9 +88,11 @@ static talus_status hold_out(talus_trainer *run) {
     run->items = &run->all.items;
     if (run->validation.data || network->training.validation == 0)
         return fit(run, &run->validation, TL_SPLIT_TEST, TL_DATA_TO_EVALUATE);
-    TL_TRY(tl_items_split(&run->all.items, network->training.validation, (uint64_t)network->progress.seed, &run->rest, &run->validation.items));
+    TL_TRY(tl_items_split(&run->all.items, network->training.validation, (uint64_t)network->progress.seed, &run->rest,
+                          &run->validation.items));
     run->items = &run->rest;
-    tl_notify(&run->model->notices, "%lld of the %lld items are set aside for validation", (long long)run->validation.items.count, (long long)run->all.items.count);
+    tl_notify(&run->model->notices, "%lld of the %lld items are set aside for validation",
+              (long long)run->validation.items.count, (long long)run->all.items.count);
     return TALUS_OK;
 }
 
@@ -99,7 +103,9 @@ static talus_status prepare(talus_trainer *run) {
     TL_TRY(tl_model_restore_settings(model));
     TL_TRY(find_data(run));
     tl_server_release(&model->server);
-    tl_job job = {.data = tl_data_split(run->all.data, TL_SPLIT_TRAIN), .has_validation_data = run->validation.data != NULL, .notices = &model->notices};
+    tl_job job = {.data = tl_data_split(run->all.data, TL_SPLIT_TRAIN),
+                  .has_validation_data = run->validation.data != NULL,
+                  .notices = &model->notices};
     TL_TRY(tl_settle_training(network, &run->options, &job));
     TL_TRY(fit(run, &run->all, TL_SPLIT_TRAIN, TL_DATA_TO_TRAIN));
     TL_TRY(hold_out(run));
@@ -112,14 +118,16 @@ static void announce(const talus_trainer *run) {
     const tl_model *network = model->network;
     const tl_device *device = model->target.device;
     if (run->first_step >= run->result.final_step) {
-        tl_notify(&model->notices, "the run is at step %lld already; steps and epochs are totals, so raise them to go on", (long long)run->first_step);
+        tl_notify(&model->notices,
+                  "the run is at step %lld already; steps and epochs are totals, so raise them to go on",
+                  (long long)run->first_step);
         return;
     }
     tl_notify(&model->notices, "training %s (%lld parameters) on %s (%s) in %s: %s, batch %lld, steps %lld to %lld",
               network->name, (long long)tl_model_size(network), device->name, device->model,
               tl_dtype_name(model->target.dtype), tl_solver_names[network->training.solver],
-              (long long)tl_min(tl_training_step_items(&network->training), run->items->count), (long long)run->first_step + 1,
-              (long long)run->result.final_step);
+              (long long)tl_min(tl_training_step_items(&network->training), run->items->count),
+              (long long)run->first_step + 1, (long long)run->result.final_step);
     if (model->target.dtype == TALUS_F32 && device->kind == TL_CUDA && device->cuda_arch >= FIRST_ARCH_WITH_BF16)
         tl_notify(&model->notices, "this card has tensor cores, which --dtype bf16 would use");
 }

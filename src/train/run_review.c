@@ -48,9 +48,12 @@ static talus_status check_monitor(talus_trainer *run, const talus_figures *blank
     if (tl_figures_find(blank, monitor_of(run), &figure) != TALUS_OK)
         return tl_fail_at(TALUS_BAD_INPUT, "%s: monitor", run->model->network->source);
     if (!validates(run) && strcmp(figure->name, "loss") != 0)
-        return tl_fail(TALUS_BAD_INPUT, "\"%s\" is measured on validation data, and there is none; add --validation 0.1", figure->name);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "\"%s\" is measured on validation data, and there is none; add --validation 0.1", figure->name);
     if (!validates(run) && run->watches)
-        tl_notify(&run->model->notices, "there is no validation data, so the training loss is monitored; --validation 0.1 would set some aside");
+        tl_notify(
+            &run->model->notices,
+            "there is no validation data, so the training loss is monitored; --validation 0.1 would set some aside");
     run->higher_is_better = training->goal == TL_GOAL_BY_NAME ? figure->is_share : training->goal == TL_GOAL_HIGH;
     return TALUS_OK;
 }
@@ -64,8 +67,11 @@ static void recover_best(talus_trainer *run) {
     watch->values_are_best = false;
     if (!needs_best(&network->training) || !tl_has_spare(network))
         tl_drop_spare(network);
-    if (needs_best(&network->training) && !tl_has_spare(network) && watch->best_step && watch->best_step != network->progress.step) {
-        tl_notify(&run->model->notices, "the weights of step %lld, the best so far, were not kept; the best is sought anew", (long long)watch->best_step);
+    if (needs_best(&network->training) && !tl_has_spare(network) && watch->best_step &&
+        watch->best_step != network->progress.step) {
+        tl_notify(&run->model->notices,
+                  "the weights of step %lld, the best so far, were not kept; the best is sought anew",
+                  (long long)watch->best_step);
         watch->best_step = watch->stale = 0;
     }
 }
@@ -96,7 +102,10 @@ talus_status tl_review_figures(const talus_trainer *run, const talus_figures *va
     const tl_model *network = run->model->network;
     for (int i = 0; i < network->loss_count && network->loss_count > 1; i++)
         if (tl_in_phase(network->measures[i].phase, true))
-            tl_figures_add(figures, "loss.", (tl_figure){.name = network->measures[i].name, .value = run->trainer.network ? run->trainer.losses[i] : NAN}, NULL);
+            tl_figures_add(figures, "loss.",
+                           (tl_figure){.name = network->measures[i].name,
+                                       .value = run->trainer.network ? run->trainer.losses[i] : NAN},
+                           NULL);
     add_number(figures, "mean_loss", tl_mean_loss(progress));
     add_number(figures, "lr", tl_rate_at(training_of(run), progress, last_step));
     add_number(figures, "momentum", tl_momentum_at(training_of(run), last_step));
@@ -135,12 +144,14 @@ static bool reviews(const talus_trainer *run) {
 int64_t tl_review_next(const talus_trainer *run) {
     const tl_progress *progress = &run->trainer.progress;
     const tl_training *training = training_of(run);
-    int64_t next = tl_min(tl_next_multiple(progress->step, steps_between_calls(run)), tl_next_multiple(progress->step, steps_between_rows(run)));
+    int64_t next = tl_min(tl_next_multiple(progress->step, steps_between_calls(run)),
+                          tl_next_multiple(progress->step, steps_between_rows(run)));
     if (!reviews(run))
         return next;
     if (training->validate_every)
         return tl_min(next, tl_next_multiple(progress->step, training->validate_every));
-    return tl_min(next, progress->step + tl_ceil_div(progress->items - progress->cursor, tl_training_step_items(training)));
+    return tl_min(next,
+                  progress->step + tl_ceil_div(progress->items - progress->cursor, tl_training_step_items(training)));
 }
 
 static talus_status validate(talus_trainer *run) {
@@ -170,8 +181,9 @@ static talus_status cut_rate(talus_trainer *run) {
     if (!tl_progress_cut_rate(progress, training))
         return TALUS_OK;
     bool reloads = tl_training_plateau(training, progress->step)->reload && progress->watch.best_step > 0;
-    tl_notify(&run->model->notices, "step %lld: the %s has not improved, so the rate falls to %.3g%s", (long long)progress->step, monitor_of(run),
-              tl_rate_at(training, progress, progress->step), reloads ? ", and the best weights return" : "");
+    tl_notify(&run->model->notices, "step %lld: the %s has not improved, so the rate falls to %.3g%s",
+              (long long)progress->step, monitor_of(run), tl_rate_at(training, progress, progress->step),
+              reloads ? ", and the best weights return" : "");
     if (reloads)
         TL_TRY(tl_trainer_load_spare(&run->trainer));
     return tl_trainer_send_progress(&run->trainer);
@@ -183,7 +195,8 @@ static talus_status judge(talus_trainer *run) {
     progress->watch.owes_validation = false;
     if (!validates(run) && !run->watches)
         return TALUS_OK;
-    tl_verdict verdict = tl_watch_record(&progress->watch, training, progress->step, score_of(run), run->higher_is_better);
+    tl_verdict verdict =
+        tl_watch_record(&progress->watch, training, progress->step, score_of(run), run->higher_is_better);
     if (verdict.is_best && needs_best(training))
         TL_TRY(keep_as_best(run));
     if (verdict.stops && progress->step < run->result.final_step)
@@ -219,7 +232,8 @@ static talus_status report(talus_trainer *run, bool ends_period, talus_figures *
 static talus_status review(talus_trainer *run) {
     const tl_progress *progress = &run->trainer.progress;
     talus_figures figures = {0};
-    talus_status status = report(run, progress->watch.owes_validation || progress->step == run->result.final_step, &figures);
+    talus_status status =
+        report(run, progress->watch.owes_validation || progress->step == run->result.final_step, &figures);
     tl_figures_release(&figures);
     return status;
 }
@@ -255,7 +269,7 @@ talus_status tl_review_keep(talus_trainer *run) {
         return TALUS_OK;
     tl_swap_spare(network);
     network->progress.watch.values_are_best = true;
-    tl_notify(&run->model->notices, "keeping the weights of step %lld, whose %s %s was the best: %.4g", (long long)watch->best_step,
-              validates(run) ? "validation" : "training", monitor_of(run), watch->best);
+    tl_notify(&run->model->notices, "keeping the weights of step %lld, whose %s %s was the best: %.4g",
+              (long long)watch->best_step, validates(run) ? "validation" : "training", monitor_of(run), watch->best);
     return TALUS_OK;
 }

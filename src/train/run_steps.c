@@ -46,8 +46,10 @@ static int report_steps(const talus_progress *items, void *context) {
     return run->options.on_progress(&steps, run->options.user);
 }
 
-talus_status tl_run_measure(talus_trainer *run, const tl_items *items, talus_figures **figures, talus_evaluate_result *result) {
-    talus_evaluate_options options = {.on_progress = run->options.on_progress ? report_steps : NULL, .user = run, .figures = figures};
+talus_status tl_run_measure(talus_trainer *run, const tl_items *items, talus_figures **figures,
+                            talus_evaluate_result *result) {
+    talus_evaluate_options options = {
+        .on_progress = run->options.on_progress ? report_steps : NULL, .user = run, .figures = figures};
     return tl_run_evaluate(run, items, &options, result);
 }
 

@@ -88,7 +88,8 @@ static talus_status leave_device(tl_server *server) {
 
 static bool same_column(const tl_request *a, const tl_request *b, int column) {
     const tl_feed_column *ours = &a->feed.columns[column], *theirs = &b->feed.columns[column];
-    return ours->type == theirs->type && ours->framed == theirs->framed && tl_shape_equal(&ours->stored, &theirs->stored) &&
+    return ours->type == theirs->type && ours->framed == theirs->framed &&
+           tl_shape_equal(&ours->stored, &theirs->stored) &&
            a->preprocessing[column].stated == b->preprocessing[column].stated;
 }
 
@@ -100,7 +101,8 @@ static bool same_request(const tl_request *a, const tl_request *b) {
     return same;
 }
 
-static talus_status lower_every_layer(const tl_model *network, const tl_feed *feed, bool training, tl_lowered *lowered) {
+static talus_status lower_every_layer(const tl_model *network, const tl_feed *feed, bool training,
+                                      tl_lowered *lowered) {
     tl_tap *taps = calloc((size_t)network->layer_count, sizeof *taps);
     if (!taps)
         return tl_out_of_memory();
@@ -113,7 +115,8 @@ static talus_status lower_every_layer(const tl_model *network, const tl_feed *fe
     return status;
 }
 
-static talus_status lower(const tl_model *network, const tl_feed *feed, const tl_request *request, tl_lowered *lowered) {
+static talus_status lower(const tl_model *network, const tl_feed *feed, const tl_request *request,
+                          tl_lowered *lowered) {
     switch (request->work) {
     case TL_EVALUATE: return tl_lower_evaluation(network, feed, request->training, lowered);
     case TL_TAP_EVERY_LAYER: return lower_every_layer(network, feed, request->training, lowered);
@@ -205,7 +208,8 @@ void tl_server_give_back(tl_server *server, tl_worker *worker) {
 talus_status tl_worker_write(tl_worker *worker, tl_slot_role role, int index, const void *host) {
     const tl_slot *slot = tl_program_slot(worker->program, role, index);
     const tl_backend *backend = worker->service->device->backend;
-    return slot ? backend->upload(worker->stream, tl_store_buffer(&worker->store, slot), 0, host, slot->bytes) : TALUS_OK;
+    return slot ? backend->upload(worker->stream, tl_store_buffer(&worker->store, slot), 0, host, slot->bytes)
+                : TALUS_OK;
 }
 
 talus_status tl_worker_read(tl_worker *worker, const tl_slot *slot, void *host) {

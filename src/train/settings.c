@@ -28,7 +28,8 @@ static talus_status take_over(tl_model *network, tl_model *saved, const tl_notic
         return tl_fail(TALUS_BAD_INPUT, "%s: this is a definition, not a checkpoint; resume from a .talus file",
                        saved->source);
     TL_TRY(tl_resolve_like(network, saved, notices));
-    TL_TRY(tl_check_same_parameters(network, saved, "resume with the model that wrote it, or take what fits with --weights"));
+    TL_TRY(tl_check_same_parameters(network, saved,
+                                    "resume with the model that wrote it, or take what fits with --weights"));
     TL_TRY(tl_model_adopt_class_names(network, saved->class_names, saved->classes));
     TL_TRY(tl_model_copy_names(network, saved->state_names, saved->state_count, network->state_names));
     for (int i = 0; i < network->parameter_count; i++)
@@ -80,21 +81,23 @@ static const char *monitor_of(const tl_training *training) {
 }
 
 /* Earlier validations count only while they measure the same thing. */
-static talus_status review_watch(tl_model *network, const tl_model *saved, const talus_train_options *options, const tl_job *job) {
+static talus_status review_watch(tl_model *network, const tl_model *saved, const talus_train_options *options,
+                                 const tl_job *job) {
     const tl_training *before = &saved->training, *now = &network->training;
     bool had_data = saved->progress.chosen & TL_CHOSE_VALIDATION_DATA;
     if (had_data && !job->has_validation_data && options->validation_fraction == 0)
         return tl_fail(TALUS_BAD_INPUT, "%s was validated on data of its own; give --validation again", saved->source);
     tl_watch *watch = &network->progress.watch;
     if (watch->score_count == 0 || (had_data == job->has_validation_data && before->validation == now->validation &&
-        strcmp(monitor_of(before), monitor_of(now)) == 0 && before->goal == now->goal))
+                                    strcmp(monitor_of(before), monitor_of(now)) == 0 && before->goal == now->goal))
         return TALUS_OK;
     tl_notify(job->notices, "%s monitored something else, so the best is sought anew", saved->source);
     *watch = (tl_watch){.values_are_best = watch->values_are_best};
     return TALUS_OK;
 }
 
-static talus_status go_on_from(tl_model *network, tl_model *saved, const talus_train_options *options, const tl_job *job) {
+static talus_status go_on_from(tl_model *network, tl_model *saved, const talus_train_options *options,
+                               const tl_job *job) {
     TL_TRY(take_over(network, saved, job->notices));
     TL_TRY(inherit_settings(network, saved, options));
     TL_TRY(tl_apply_train_options(network, options));
@@ -136,7 +139,8 @@ static talus_status balance(tl_model *network, const tl_items *items, int column
     return status;
 }
 
-talus_status tl_settle_items(tl_model *network, const talus_train_options *options, const tl_items *items, const tl_notices *notices) {
+talus_status tl_settle_items(tl_model *network, const talus_train_options *options, const tl_items *items,
+                             const tl_notices *notices) {
     tl_progress *progress = &network->progress;
     if (options->resume && progress->step > 0 && progress->items != items->count)
         tl_notify(notices, "%s was trained on %lld items, and this data has %lld; a new epoch begins", options->resume,

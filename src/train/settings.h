@@ -49,7 +49,8 @@ typedef struct tl_job {
  * Leaves the network resolved. */
 talus_status tl_settle_training(tl_model *network, const talus_train_options *options, const tl_job *job);
 /* Settles what depends on the items that the run trains on: its place in them, their scale, and class weights. */
-talus_status tl_settle_items(tl_model *network, const talus_train_options *options, const tl_items *items, const tl_notices *notices);
+talus_status tl_settle_items(tl_model *network, const talus_train_options *options, const tl_items *items,
+                             const tl_notices *notices);
 
 /* The step at which a settled network's run on `items` items ends. */
 int64_t tl_final_step(const tl_model *network, int64_t items);

@@ -93,7 +93,9 @@ void tl_tally_measures(const tl_tally *tally, const tl_totals *totals, talus_fig
     tl_figures_add(figures, "", (tl_figure){.name = "loss", .value = counts ? loss : NAN}, NULL);
     for (int i = 0; i < network->measure_count; i++) {
         bool is_loss = i < network->loss_count;
-        tl_figure figure = {.name = network->measures[i].name, .value = ratio(totals->sums[i], totals->counts[i]), .is_share = !is_loss};
+        tl_figure figure = {.name = network->measures[i].name,
+                            .value = ratio(totals->sums[i], totals->counts[i]),
+                            .is_share = !is_loss};
         if (is_measured(tally, i))
             tl_figures_add(figures, is_loss ? "loss." : "", figure, NULL);
     }
@@ -115,7 +117,8 @@ static double fill_shares(const tl_tally *tally, class_figure figure, double *sh
     const int64_t classes = tally->network->classes, *counts = tally->by_class.data;
     double sum = 0, known = 0;
     for (int64_t i = 0; i < classes; i++) {
-        shares[i] = share_of(figure, (double)counts[LABELLED * classes + i], (double)counts[PREDICTED * classes + i], (double)counts[RIGHT * classes + i]);
+        shares[i] = share_of(figure, (double)counts[LABELLED * classes + i], (double)counts[PREDICTED * classes + i],
+                             (double)counts[RIGHT * classes + i]);
         sum += isnan(shares[i]) ? 0 : shares[i];
         known += !isnan(shares[i]);
     }

@@ -10,14 +10,16 @@
 /* However many steps are queued, only the last losses are wanted, and that of a step that failed. */
 enum { HISTORY = TL_RECENT_LOSSES + 1 };
 
-const char tl_divergence_hint[] = "try a lower learning rate (--lr), or scale the inputs to about 1 (--scale); --debug shows where it arises";
+const char tl_divergence_hint[] =
+    "try a lower learning rate (--lr), or scale the inputs to about 1 (--scale); --debug shows where it arises";
 
 static int64_t full_batch(const tl_trainer *trainer) {
     return tl_min(trainer->network->training.batch, trainer->items->count);
 }
 
 static talus_status upload(tl_trainer *trainer, const tl_slot *slot, const void *host) {
-    return trainer->target.device->backend->upload(trainer->stream, tl_store_buffer(&trainer->store, slot), 0, host, slot->bytes);
+    return trainer->target.device->backend->upload(trainer->stream, tl_store_buffer(&trainer->store, slot), 0, host,
+                                                   slot->bytes);
 }
 
 static talus_status download(tl_trainer *trainer, tl_slot_role role, int index, void *host) {
@@ -35,27 +37,28 @@ static void release_stepper(tl_stepper *stepper) {
 static talus_status make_stepper(tl_trainer *trainer, int64_t batch, tl_stepper *stepper) {
     tl_feed feed = tl_feed_for(trainer->network, trainer->items, batch);
     feed.dtype = trainer->target.dtype;
-    feed.staged = trainer->reader != NULL;
+    feed.staged = trainer->feeder.reader != NULL;
     tl_lowered lowered;
     TL_TRY(tl_lower_training(trainer->network, &feed, HISTORY, &lowered));
     TL_TRY(tl_program_create(&trainer->target, &lowered, batch, &stepper->program));
-    tl_binding binding = {&trainer->target, trainer->network, trainer->stream, &trainer->server.parameters, &trainer->store};
+    tl_binding binding = {&trainer->target, trainer->network, trainer->stream, &trainer->server.parameters,
+                          &trainer->store};
     return tl_program_bind(&stepper->program, &binding, &stepper->runner);
 }
 
 tl_itinerary tl_trainer_itinerary(const tl_trainer *trainer) {
     return (tl_itinerary){.batch = full_batch(trainer),
-                        .training = true,
-                        .shuffle = trainer->network->training.shuffle,
-                        .seed = (uint64_t)trainer->progress.seed,
-                        .epoch = trainer->progress.epoch,
-                        .cursor = trainer->progress.cursor};
+                          .training = true,
+                          .shuffle = trainer->network->training.shuffle,
+                          .seed = (uint64_t)trainer->progress.seed,
+                          .epoch = trainer->progress.epoch,
+                          .cursor = trainer->progress.cursor};
 }
 
 /* The reader starts first, so that it works while the plan is made. */
 static talus_status open_staged(tl_trainer *trainer) {
     tl_itinerary itinerary = tl_trainer_itinerary(trainer);
-    TL_TRY(tl_reader_open(trainer->items, &itinerary, &trainer->reader));
+    TL_TRY(tl_feeder_open(&trainer->feeder, trainer->target.device, trainer->items, &itinerary));
     return make_stepper(trainer, itinerary.batch, &trainer->full);
 }
 
@@ -123,11 +126,11 @@ talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_mo
 }
 
 void tl_trainer_close(tl_trainer *trainer) {
-    tl_reader_close(trainer->reader);
     release_stepper(&trainer->last);
     release_stepper(&trainer->full);
     if (trainer->stream)
         trainer->target.device->backend->close_stream(trainer->stream);
+    tl_feeder_close(&trainer->feeder);
     tl_store_release(&trainer->store);
     tl_server_release(&trainer->server);
     *trainer = (tl_trainer){0};
@@ -150,7 +153,8 @@ static talus_status collect_each_loss(tl_trainer *trainer) {
         if (!tl_program_slot(&trainer->full.program, TL_SLOT_HISTORY, 1 + i))
             continue;
         TL_TRY(download(trainer, TL_SLOT_HISTORY, 1 + i, &history));
-        trainer->losses[i] = tl_element_get(&history, tl_target_real(&trainer->target), (trainer->progress.step - 1) % HISTORY);
+        trainer->losses[i] =
+            tl_element_get(&history, tl_target_real(&trainer->target), (trainer->progress.step - 1) % HISTORY);
     }
     return TALUS_OK;
 }
@@ -177,24 +181,11 @@ static talus_status collect(tl_trainer *trainer, int64_t queued) {
     return collect_each_loss(trainer);
 }
 
-static talus_status stage_batch(tl_trainer *trainer, const tl_program *program) {
-    tl_batch batch;
-    TL_TRY(tl_reader_next(trainer->reader, &batch));
-    if (batch.count != program->batch)
-        return tl_fail(TALUS_INTERNAL, "a batch of %lld was read for a step of %lld", (long long)batch.count, (long long)program->batch);
-    for (int i = 0; i < trainer->items->column_count; i++) {
-        const tl_slot *slot = tl_program_slot(program, TL_SLOT_COLUMN, i);
-        if (slot)
-            TL_TRY(upload(trainer, slot, batch.columns[i]));
-    }
-    return TALUS_OK;
-}
-
 static talus_status queue(tl_trainer *trainer, const tl_stepper *stepper, int64_t batches) {
-    if (!trainer->reader)
+    if (!trainer->feeder.reader)
         return batches ? tl_runner_run(stepper->runner, batches) : TALUS_OK;
     for (int64_t i = 0; i < batches; i++) {
-        TL_TRY(stage_batch(trainer, &stepper->program));
+        TL_TRY(tl_feeder_next(&trainer->feeder, &stepper->program, &trainer->store, trainer->stream));
         TL_TRY(tl_runner_run(stepper->runner, 1));
     }
     return TALUS_OK;
@@ -211,7 +202,8 @@ static talus_status prepare_last(tl_trainer *trainer, int64_t batch) {
 /* An epoch at a time, and full batches that follow each other in one call. A new plan is made only while the device is
  * idle, so that a failure to make it leaves no step half taken. */
 talus_status tl_trainer_advance(tl_trainer *trainer, int64_t most) {
-    int64_t items = trainer->items->count, batch = full_batch(trainer), step_items = tl_training_step_items(&trainer->network->training);
+    int64_t items = trainer->items->count, batch = full_batch(trainer),
+            step_items = tl_training_step_items(&trainer->network->training);
     int64_t cursor = trainer->progress.cursor, queued = 0, full_batches = 0;
     while (queued < most) {
         int64_t steps = tl_min(most - queued, tl_ceil_div(items - cursor, step_items));

@@ -2,7 +2,7 @@
  * The trainer borrows the network and the items, which must outlive it. */
 #pragma once
 
-#include "data/reader.h"
+#include "train/feeder.h"
 #include "train/server.h"
 
 typedef struct tl_stepper {
@@ -15,15 +15,15 @@ typedef struct tl_trainer {
     tl_target target;
     tl_model *network;
     const tl_items *items;
-    tl_progress progress;    /* of the steps that the device has finished */
+    tl_progress progress;           /* of the steps that the device has finished */
     double losses[TL_MAX_MEASURES]; /* of the last of them, each before its weight; NaN if it is not known */
-    double planning_seconds; /* spent on plans for short batches */
+    double planning_seconds;        /* spent on plans for short batches */
 
     tl_stream *stream;
     tl_server server;      /* owns the parameters, so between steps it evaluates them where they are */
     tl_store store;        /* the rest */
     tl_stepper full, last; /* `last` is for an epoch's short batch, and is made when one comes */
-    tl_reader *reader;     /* NULL if the data is on the device */
+    tl_feeder feeder;      /* zeroed if the data is on the device */
 } tl_trainer;
 
 /* Draws the weights that the network lacks, prepares its solver, and continues from its `progress`.

@@ -23,8 +23,8 @@ static talus_status download_checked(tl_trainer *trainer, bool with_state, char 
     for (const tl_slot *slot = program->slots; slot < program->slots + program->slot_count; slot++) {
         if (!is_fetched(slot, with_state))
             continue;
-        TL_TRY(trainer->target.device->backend->download(trainer->stream, copy, tl_store_buffer(&trainer->server.parameters, slot),
-                                                         0, slot->bytes));
+        TL_TRY(trainer->target.device->backend->download(
+            trainer->stream, copy, tl_store_buffer(&trainer->server.parameters, slot), 0, slot->bytes));
         if (!all_finite(slot, copy))
             return tl_fail(TALUS_DIVERGED, "%s\"%s\" is not finite after step %lld; %s",
                            slot->role == TL_SLOT_STATE ? "the solver's state for " : "",

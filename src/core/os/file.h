@@ -33,7 +33,8 @@ typedef struct tl_bytes {
 talus_status tl_file_write(const char *path, const tl_bytes *parts, size_t count);
 /* The same without waiting for the disk, for files whose readers detect damage. */
 talus_status tl_file_write_unsynced(const char *path, const tl_bytes *parts, size_t count);
-/* Adds to the end of a file, which is made if need be, in place, so that others can follow it. A failure may leave some of the bytes. */
+/* Adds to the end of a file, which is made if need be, in place, so that others can follow it. A failure may leave some
+ * of the bytes. */
 talus_status tl_file_append(const char *path, tl_bytes bytes);
 /* Finds, before a long job, whether tl_file_write could begin. Changes nothing. */
 talus_status tl_file_check_writable(const char *path);

@@ -70,10 +70,12 @@ typedef struct tl_cu_launch_config {
     X(cuMemFreeHost, void *)                                                                                           \
     X(cuMemcpyHtoDAsync_v2, tl_cu_address, const void *, size_t, tl_cu_stream)                                         \
     X(cuMemcpyDtoHAsync_v2, void *, tl_cu_address, size_t, tl_cu_stream)                                               \
+    X(cuMemcpyDtoDAsync_v2, tl_cu_address, tl_cu_address, size_t, tl_cu_stream)                                        \
     X(cuMemsetD8Async, tl_cu_address, unsigned char, size_t, tl_cu_stream)                                             \
     X(cuStreamCreate, tl_cu_stream *, unsigned)                                                                        \
     X(cuStreamDestroy_v2, tl_cu_stream)                                                                                \
     X(cuStreamSynchronize, tl_cu_stream)                                                                               \
+    X(cuStreamWaitEvent, tl_cu_stream, tl_cu_event, unsigned)                                                          \
     X(cuEventCreate, tl_cu_event *, unsigned)                                                                          \
     X(cuEventDestroy_v2, tl_cu_event)                                                                                  \
     X(cuEventRecord, tl_cu_event, tl_cu_stream)                                                                        \

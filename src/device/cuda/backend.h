@@ -25,6 +25,7 @@ struct tl_stream {
         tl_cu_event emptied;
     } stages[TL_STAGE_COUNT];
     int next_stage;
+    tl_cu_event handed; /* orders it with a stream that it uploads for; made when first needed */
 };
 
 /* Driver calls go between these two, which lend the calling thread the device's context and then restore the host's.
@@ -45,6 +46,7 @@ talus_status tl_cuda_wait(tl_stream *stream);
 talus_status tl_cuda_upload(tl_stream *stream, tl_buffer to, size_t offset, const void *host, size_t bytes);
 talus_status tl_cuda_download(tl_stream *stream, void *host, tl_buffer from, size_t offset, size_t bytes);
 talus_status tl_cuda_zero(tl_stream *stream, tl_buffer buffer);
+talus_status tl_cuda_hand_over(tl_stream *stream, tl_buffer to, tl_stream *side, tl_buffer from, size_t bytes);
 
 /* launch.c */
 talus_status tl_cuda_load(tl_device *device, const tl_text *binary, const char *entry, int shared_bytes,

@@ -105,6 +105,7 @@ static const tl_backend backend = {
     .upload = tl_cuda_upload,
     .download = tl_cuda_download,
     .zero = tl_cuda_zero,
+    .hand_over = tl_cuda_hand_over,
     .compile = compile,
     .load = tl_cuda_load,
     .unload = tl_cuda_unload,
@@ -112,8 +113,8 @@ static const tl_backend backend = {
     .record = tl_cuda_record,
     .replay = tl_cuda_replay,
     .release_recording = tl_cuda_release_recording,
-.time = tl_cuda_time,
-.map_tensor = map_tensor,
+    .time = tl_cuda_time,
+    .map_tensor = map_tensor,
 };
 
 static talus_status keep(const tl_cuda *opened, tl_gpu **gpu) {

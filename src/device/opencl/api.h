@@ -71,6 +71,8 @@ enum {
     X(48, int32_t, clEnqueueReadBuffer, tl_cl_handle, tl_cl_handle, uint32_t, size_t, size_t, void *, TL_CL_EVENTS)    \
     X(49, int32_t, clEnqueueWriteBuffer, tl_cl_handle, tl_cl_handle, uint32_t, size_t, size_t, const void *,           \
       TL_CL_EVENTS)                                                                                                    \
+    X(50, int32_t, clEnqueueCopyBuffer, tl_cl_handle, tl_cl_handle, tl_cl_handle, size_t, size_t, size_t,              \
+      TL_CL_EVENTS)                                                                                                    \
     X(59, int32_t, clEnqueueNDRangeKernel, tl_cl_handle, tl_cl_handle, uint32_t, const size_t *, const size_t *,       \
       const size_t *, TL_CL_EVENTS)                                                                                    \
     X(102, int32_t, clEnqueueFillBuffer, tl_cl_handle, tl_cl_handle, const void *, size_t, size_t, size_t, TL_CL_EVENTS)

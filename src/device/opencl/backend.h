@@ -32,6 +32,7 @@ talus_status tl_opencl_wait(tl_stream *stream);
 talus_status tl_opencl_upload(tl_stream *stream, tl_buffer to, size_t offset, const void *host, size_t bytes);
 talus_status tl_opencl_download(tl_stream *stream, void *host, tl_buffer from, size_t offset, size_t bytes);
 talus_status tl_opencl_zero(tl_stream *stream, tl_buffer buffer);
+talus_status tl_opencl_hand_over(tl_stream *stream, tl_buffer to, tl_stream *side, tl_buffer from, size_t bytes);
 talus_status tl_opencl_launch(tl_stream *stream, const tl_launch *launch);
 
 /* program.c */

@@ -61,6 +61,7 @@ static const tl_backend backend = {
     .upload = tl_opencl_upload,
     .download = tl_opencl_download,
     .zero = tl_opencl_zero,
+    .hand_over = tl_opencl_hand_over,
     .compile = tl_opencl_compile,
     .load = tl_opencl_load,
     .unload = tl_opencl_unload,

@@ -10,6 +10,7 @@ enum { LAUNCHES_PER_MARK = 128 };
 struct tl_stream {
     const tl_opencl *opencl;
     tl_cl_handle queue, mark;
+    bool hands_over; /* so its mark is a copy on another queue, which its next upload waits for */
     unsigned launches;
 };
 
@@ -49,8 +50,9 @@ talus_status tl_opencl_wait(tl_stream *stream) {
 talus_status tl_opencl_upload(tl_stream *stream, tl_buffer to, size_t offset, const void *host, size_t bytes) {
     const tl_cl_api *api = &stream->opencl->api;
     TL_TRY(tl_opencl_reachable(stream->opencl));
-    int32_t result =
-        bytes ? api->clEnqueueWriteBuffer(stream->queue, to.handle, true, offset, bytes, host, 0, NULL, NULL) : 0;
+    int32_t result = stream->hands_over ? api->clWaitForEvents(1, &stream->mark) : 0;
+    if (result == 0 && bytes)
+        result = api->clEnqueueWriteBuffer(stream->queue, to.handle, true, offset, bytes, host, 0, NULL, NULL);
     return tl_opencl_check(stream->opencl, result, "copying to the device");
 }
 
@@ -97,6 +99,22 @@ static int32_t replace_mark(tl_stream *stream, tl_cl_handle mark) {
     }
     stream->mark = mark;
     return result;
+}
+
+/* Uploads block, so `side` is idle. */
+talus_status tl_opencl_hand_over(tl_stream *stream, tl_buffer to, tl_stream *side, tl_buffer from, size_t bytes) {
+    const tl_cl_api *api = &stream->opencl->api;
+    TL_TRY(tl_opencl_reachable(stream->opencl));
+    tl_cl_handle copied = NULL;
+    int32_t result = api->clEnqueueCopyBuffer(stream->queue, from.handle, to.handle, 0, 0, bytes, 0, NULL, &copied);
+    if (result == 0) {
+        if (side->mark)
+            (void)api->clReleaseEvent(side->mark);
+        side->mark = copied;
+        side->hands_over = true;
+        result = api->clFlush(stream->queue);
+    }
+    return tl_opencl_check(stream->opencl, result, "copying on the device");
 }
 
 talus_status tl_opencl_launch(tl_stream *stream, const tl_launch *launch) {

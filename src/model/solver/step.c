@@ -38,7 +38,8 @@ talus_status tl_lower_training(const tl_model *model, const tl_feed *feed, int64
     tl_value *loss = tl_lower_objective(&lowering);
     tl_graph_set_origin(step.graph, "solver");
     tl_value *has_failed = tl_counter(step.graph, tl_lower_counters(&lowering), TL_COUNTER_FAILED, 0);
-    tl_value *is_sound = tl_select(step.graph, has_failed, tl_constant(step.graph, 0), tl_unary(step.graph, TL_IS_FINITE, loss));
+    tl_value *is_sound =
+        tl_select(step.graph, has_failed, tl_constant(step.graph, 0), tl_unary(step.graph, TL_IS_FINITE, loss));
     step.allowed = is_sound;
     tl_value **gradients = tl_step_gradients(&step, loss);
     if (gradients) {

@@ -20,8 +20,8 @@ TALUS_OPERATION(end_batch, tl_end_batch_params,
             after[TL_COUNTER_PENDING] = ends_step ? 0 : pending;
             after[TL_COUNTER_UPDATES] = before[TL_COUNTER_UPDATES] + ends_step - is_skipped;
         } else {
- after[TL_COUNTER_FAILED] = -1;
-}
+            after[TL_COUNTER_FAILED] = -1;
+        }
         if (value * 0 == 0 && ends_step && p.scale_steps > 0) {
             int64_t age = before[TL_COUNTER_SCALE_AGE] + 1;
             after[TL_COUNTER_SCALE_SHIFT] =

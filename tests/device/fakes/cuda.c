@@ -88,6 +88,8 @@ SIMPLE(cuStreamDestroy_v2, free(stream), tl_cu_stream stream)
 SIMPLE(cuEventCreate, *event = calloc(1, sizeof **event), tl_cu_event *event, UNUSED unsigned flags)
 SIMPLE(cuEventDestroy_v2, free(event), tl_cu_event event)
 SIMPLE(cuEventRecord, event->stream = stream, tl_cu_event event, tl_cu_stream stream)
+SIMPLE(cuStreamWaitEvent, (void)drain(event->stream), UNUSED tl_cu_stream stream, tl_cu_event event,
+       UNUSED unsigned flags)
 SIMPLE(cuEventSynchronize, (void)(event->stream &&drain(event->stream)), tl_cu_event event)
 SIMPLE(cuModuleUnload, free(module), tl_cu_module module)
 SIMPLE(cuFuncSetAttribute,
@@ -178,6 +180,10 @@ tl_cu_result cuMemcpyHtoDAsync_v2(tl_cu_address to, const void *from, size_t byt
 tl_cu_result cuMemcpyDtoHAsync_v2(void *to, tl_cu_address from, size_t bytes, tl_cu_stream stream) {
     MAY_FAIL;
     return cuMemcpyHtoDAsync_v2((uintptr_t)to, pointer(from), bytes, stream);
+}
+
+tl_cu_result cuMemcpyDtoDAsync_v2(tl_cu_address to, tl_cu_address from, size_t bytes, tl_cu_stream stream) {
+    return cuMemcpyHtoDAsync_v2(to, pointer(from), bytes, stream);
 }
 
 tl_cu_result cuMemsetD8Async(tl_cu_address address, unsigned char value, size_t bytes, tl_cu_stream stream) {

@@ -88,6 +88,8 @@ DOES(clEnqueueReadBuffer, memcpy(host, (char *)buffer + offset, bytes), HANDLE(q
      UNUSED uint32_t blocking, size_t offset, size_t bytes, void *host, EVENTS)
 DOES(clEnqueueWriteBuffer, memcpy((char *)buffer + offset, host, bytes), HANDLE(queue), tl_cl_handle buffer,
      UNUSED uint32_t blocking, size_t offset, size_t bytes, const void *host, EVENTS)
+DOES(clEnqueueCopyBuffer, (memcpy((char *)to + to_offset, (char *)from + from_offset, bytes), *event = &stateless),
+     HANDLE(queue), tl_cl_handle from, tl_cl_handle to, size_t from_offset, size_t to_offset, size_t bytes, EVENTS)
 DOES(clEnqueueFillBuffer, memset((char *)buffer + offset, 0, bytes), HANDLE(queue), tl_cl_handle buffer,
      UNUSED const void *pattern, UNUSED size_t pattern_bytes, size_t offset, size_t bytes, EVENTS)
 DOES(clEnqueueNDRangeKernel, run(*items, event), HANDLE(queue), HANDLE(kernel), UNUSED uint32_t rank,
