@@ -149,7 +149,7 @@ static float first_output(tl_worker *worker) {
     float output[2] = {0};
     assert_ok(tl_worker_write(worker, TL_SLOT_COLUMN, 0, (float[WIDTH]){1, 2, 3, 4}));
     assert_ok(tl_runner_run(worker->runner, 1));
-    assert_ok(tl_worker_read(worker, TL_SLOT_OUTPUT, 0, output));
+    assert_ok(tl_worker_read(worker, tl_program_slot(worker->program, TL_SLOT_OUTPUT, 0), output));
     return output[0];
 }
 
@@ -157,7 +157,7 @@ static void a_worker_goes_on_while_the_server_changes_device(UNUSED void **state
     talus_model *model = after_one_step(1e-3);
     tl_device lower = *model->target.device;
     tl_target target = model->target;
-    tl_request request = {.layer = -1, .batch = 1, .input_type = TALUS_F32, .preprocessing = {.scale = 1}};
+    tl_request request = {.tap = {.layer = 1}, .feed = {.batch = 1}};
     tl_worker *above, *below;
     assert_ok(tl_server_take(&model->server, &target, model->network, &request, &above));
     float expected = first_output(above);
