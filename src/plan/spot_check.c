@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum { MOST_SAMPLES = 4096, FEWEST_SAMPLES = 32, SAMPLED_GROUPS = 8, SAMPLED_COLUMNS = 4 };
-static const double sampled_arithmetic = 2e7;
+static const double sampled_arithmetic = 4e6;
 
 typedef struct sampling {
     const tl_spot *spot;
@@ -51,7 +51,29 @@ static void sample_elements(const tl_team *team, void *context) {
     }
 }
 
-/* Runs some groups of the reference kernel into zeroed memory, and takes what is no longer zero. */
+/* Where a group writes, give or take: groups go through each output in order. */
+static tl_range reach_of(const tl_node *node, int64_t group, int64_t count) {
+    int64_t first = tl_max(0, (int64_t)((double)count * (double)group / (double)node->groups) - TL_GROUP_SIZE);
+    return (tl_range){first, tl_min(count, first + MOST_SAMPLES / SAMPLED_GROUPS)};
+}
+
+/* The memory was zeroed, so what is no longer zero has been written. */
+static void take_written(sampling *s, int64_t group, const void *result, void *const *outputs) {
+    const tl_node *node = s->spot->node;
+    for (tl_range reach = reach_of(node, group, node->count); reach.begin < reach.end; reach.begin++)
+        if ((s->results[s->count] = tl_element_get(result, s->spot->real, reach.begin)) != 0)
+            s->places[s->count++] = reach.begin;
+    for (int o = 0; o < node->op_output_count; o++) {
+        const tl_value *value = node->outputs[o].value;
+        for (tl_range reach = reach_of(node, group, value->count); reach.begin < reach.end; reach.begin++) {
+            double right = tl_element_get(outputs[o], value->dtype, reach.begin);
+            if (right != 0)
+                compare(s, o, given(s->spot, o, reach.begin), right, right * right);
+        }
+    }
+}
+
+/* Runs some groups of the reference kernel. */
 static talus_status sample_groups(sampling *s) {
     const tl_spot *spot = s->spot;
     const tl_node *node = spot->node;
@@ -64,20 +86,13 @@ static talus_status sample_groups(sampling *s) {
         arguments[3 + i] = spot->operands[i];
     for (int o = 0; o < node->op_output_count; o++)
         allocated &= (outputs[o] = calloc(1, tl_value_bytes(node->outputs[o].value))) != NULL;
-    for (int64_t i = 0, groups = tl_min(node->groups, SAMPLED_GROUPS); allocated && i < groups; i++)
-        node->op->compiled[spot->real == TALUS_F64](pick(i, groups, node->groups), arguments);
-    for (int64_t i = 0; allocated && i < node->count && s->count < MOST_SAMPLES; i++)
-        if ((s->results[s->count] = tl_element_get(arguments[1], spot->real, i)) != 0)
-            s->places[s->count++] = i;
-    for (int o = 0; o < node->op_output_count; o++) {
-        const tl_value *value = node->outputs[o].value;
-        for (int64_t i = 0; allocated && i < value->count; i++) {
-            double right = tl_element_get(outputs[o], value->dtype, i);
-            if (right != 0)
-                compare(s, o, given(spot, o, i), right, right * right);
-        }
-        free(outputs[o]);
+    for (int64_t i = 0, groups = tl_min(node->groups, SAMPLED_GROUPS); allocated && i < groups; i++) {
+        int64_t group = pick(i, groups, node->groups);
+        node->op->compiled[spot->real == TALUS_F64](group, arguments);
+        take_written(s, group, arguments[1], outputs);
     }
+    for (int o = 0; o < node->op_output_count; o++)
+        free(outputs[o]);
     free(arguments[1]);
     return allocated ? TALUS_OK : tl_out_of_memory();
 }

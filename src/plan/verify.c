@@ -14,7 +14,9 @@ typedef struct verifying {
     const tl_launch *next_launch;
     tl_text *seen; /* by task: what tells its kernel from the others */
     tl_spot *spots;
-    double worst;
+    char *copies;
+ size_t copied;
+ double worst;
 } verifying;
 
 static bool is_new(verifying *job, int t) {
@@ -30,16 +32,37 @@ static bool is_new(verifying *job, int t) {
     return true;
 }
 
-static talus_status copy_operands(const verifying *job, int t, int first, int end) {
+static size_t operand_bytes(const tl_node *node, int i) {
+    const tl_value *value = i < node->input_count ? node->inputs[i].value : node->outputs[i - node->input_count].value;
+    return tl_value_bytes(value);
+}
+
+static size_t aligned(size_t bytes) {
+    return (size_t)tl_round_up((int64_t)bytes, 64);
+}
+
+/* Fresh memory is slow to touch, so one block serves every launch. */
+static size_t most_bytes(const tl_plan *plan) {
+    size_t most = 1;
+    for (const tl_bundle *bundle = plan->bundles; bundle < plan->bundles + plan->bundle_count; bundle++) {
+        size_t bytes = 0;
+        for (int t = bundle->first; t < bundle->first + bundle->count; t++) {
+            const tl_node *node = plan->tasks[t].task.node;
+            for (int i = 0; i < node->input_count + node->output_count; i++)
+                bytes += aligned(operand_bytes(node, i));
+        }
+        most = bytes > most ? bytes : most;
+    }
+    return most;
+}
+
+static talus_status copy_operands(verifying *job, int t, int first, int end) {
     const tl_runner *runner = job->runner;
-    const tl_node *node = job->spots[t].node;
     for (int i = first; i < end; i++) {
-        size_t bytes =
-            tl_value_bytes(i < node->input_count ? node->inputs[i].value : node->outputs[i - node->input_count].value);
-        void *host = job->spots[t].operands[i] = malloc(bytes);
-        TL_TRY(
-            host ? runner->plan->device->backend->download(runner->stream, host, runner->tasks[t].operands[i], 0, bytes)
-                 : tl_out_of_memory());
+        size_t bytes = operand_bytes(job->spots[t].node, i);
+        void *host = job->spots[t].operands[i] = job->copies + job->copied;
+        job->copied += aligned(bytes);
+        TL_TRY(runner->plan->device->backend->download(runner->stream, host, runner->tasks[t].operands[i], 0, bytes));
     }
     return TALUS_OK;
 }
@@ -87,19 +110,15 @@ talus_status tl_runner_verify(tl_runner *runner, double *worst) {
     size_t count = (size_t)plan->facts.tasks + 1;
     verifying job = {runner, plan->bundles, runner->launches, calloc(count, sizeof(tl_text)),
                      calloc(count, sizeof(tl_spot))};
-    talus_status status = job.seen && job.spots ? TALUS_OK : tl_out_of_memory();
-    for (; status == TALUS_OK && job.bundle < plan->bundles + plan->bundle_count; job.bundle++) {
+    job.copies = malloc(most_bytes(plan));
+    talus_status status = job.seen && job.spots && job.copies ? TALUS_OK : tl_out_of_memory();
+    for (; status == TALUS_OK && job.bundle < plan->bundles + plan->bundle_count; job.bundle++, job.copied = 0)
         status = check_bundle(&job);
-        for (int t = job.bundle->first; t < job.bundle->first + job.bundle->count; t++)
-            for (int i = 0; i < TL_MAX_OPERANDS; i++) {
-                free(job.spots[t].operands[i]);
-                job.spots[t].operands[i] = NULL;
-            }
-    }
     for (size_t t = 0; job.seen && t < count; t++)
         tl_text_release(&job.seen[t]);
     free(job.seen);
     free(job.spots);
+free(job.copies);
     *worst = job.worst;
     return status == TALUS_OK ? plan->device->backend->wait(runner->stream) : status;
 }
