@@ -120,11 +120,12 @@ tl_node *tl_graph_append(tl_graph *graph, const tl_node *node) {
 }
 
 size_t tl_value_bytes(const tl_value *value) {
-    return (size_t)value->count * tl_dtype_size(value->dtype);
+    return value->is_bits ? (size_t)value->count / 8 : (size_t)value->count * tl_dtype_size(value->dtype);
 }
 
 bool tl_node_only_stores(const tl_node *node) {
-    return node->term_count == 1 && node->terms[0].code == TL_RESULT && node->output_count == node->op_output_count + 1 && !tl_node_sums(node);
+    return node->term_count == 1 && node->terms[0].code == TL_RESULT &&
+           node->output_count == node->op_output_count + 1 && !tl_node_sums(node);
 }
 
 const tl_value *tl_node_sums(const tl_node *node) {
@@ -132,4 +133,11 @@ const tl_value *tl_node_sums(const tl_node *node) {
         if (node->outputs[i].is_summed)
             return node->outputs[i].value;
     return NULL;
+}
+
+bool tl_node_stores_bits(const tl_node *node) {
+    for (int i = node->op_output_count; i < node->output_count; i++)
+        if (node->outputs[i].value->is_bits)
+            return true;
+    return false;
 }

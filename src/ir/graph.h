@@ -21,7 +21,8 @@ typedef struct tl_value {
     tl_node *producer;          /* NULL for what a slot holds when a run starts */
     int slot;                   /* the caller's buffer that it lives in, or TL_NO_SLOT for the workspace */
     struct tl_value *successor; /* of what a slot holds when a run starts: what overwrites it, or NULL */
-    bool is_constant;           /* every element is `constant` */
+    bool is_bits;     /* of a u8 tensor of zeros and ones: eight elements share a byte, the first in its lowest bit */
+    bool is_constant; /* every element is `constant` */
     double constant;
 } tl_value;
 
@@ -93,3 +94,4 @@ size_t tl_value_bytes(const tl_value *value);
 bool tl_node_only_stores(const tl_node *node);
 /* The first of the node's summed outputs, which all have one shape, or NULL. */
 const tl_value *tl_node_sums(const tl_node *node);
+bool tl_node_stores_bits(const tl_node *node);

@@ -50,7 +50,8 @@ typedef struct tl_candidate {
     int (*count_variants)(const tl_site *site);
     /* Fills in `task`, whose `node` and `label` are set already. */
     talus_status (*prepare)(const tl_site *site, int variant, tl_task *task);
-    bool takes_sums; /* it is also asked about nodes with summed outputs, which no reference kernel runs */
+    /* It is also asked about nodes with summed outputs, or that store bits. No reference kernel runs those. */
+    bool takes_sums, takes_bits;
 } tl_candidate;
 
 struct tl_op {

@@ -14,6 +14,7 @@
 #define TALUS_HAS_F64
 #else
 enum { TALUS_F32 = 0, TALUS_F64 = 1, TALUS_BF16 = 2, TALUS_F16 = 3, TALUS_U8 = 4, TALUS_I32 = 9, TALUS_I64 = 11 };
+enum { TALUS_BITS = -1 }; /* see tl_value */
 #endif
 
 #ifdef TALUS_REAL_F64
@@ -34,6 +35,9 @@ TL_INLINE real talus_read(TALUS_GLOBAL const void *tensor, talus_index type, tal
 #endif
     case TALUS_BF16: return tl_from_bf16(((TALUS_GLOBAL const uint16_t *)tensor)[i]);
     case TALUS_F16: return tl_from_f16(((TALUS_GLOBAL const uint16_t *)tensor)[i]);
+#ifdef __CUDACC_RTC__
+    case TALUS_BITS: return ((const uint8_t *)tensor)[i >> 3] >> (i & 7) & 1 ? 1 : 0;
+#endif
     case TALUS_U8: return (real)((TALUS_GLOBAL const uint8_t *)tensor)[i];
     case TALUS_I32: return (real)((TALUS_GLOBAL const int32_t *)tensor)[i];
     default: return (real)((TALUS_GLOBAL const int64_t *)tensor)[i];
@@ -71,7 +75,8 @@ TL_INLINE void talus_write(TALUS_GLOBAL void *tensor, talus_index type, talus_in
     TALUS_KERNEL(name, arguments)
 #define talus_emit(i, value) talus_epilogue(i, value TALUS_SPLICED_ARGUMENTS)
 
-#define TALUS_LOAD_ONE_(number, buffer, type, settled, run, period, offset) loaded[number] = talus_read(buffer, type, offset);
+#define TALUS_LOAD_ONE_(number, buffer, type, settled, run, period, offset)                                            \
+    loaded[number] = talus_read(buffer, type, offset);
 #define TALUS_STORE_ONE_(number, buffer, type) talus_write(buffer, type, i, stored[number]);
 #define TALUS_DEFINE_EPILOGUE                                                                                          \
     TL_INLINE void talus_epilogue(talus_index i, real result TALUS_SPLICED_PARAMETERS) {                               \

@@ -39,6 +39,11 @@ static void print_buffers(tl_text *text, const tl_node *node, const char *input_
         tl_text_printf(text, " , %sout%d", output_type, i);
 }
 
+/* As operation.kernel.h numbers them. */
+static int type_of(const tl_value *value) {
+    return value->is_bits ? -1 : (int)value->dtype;
+}
+
 static void print_loads_and_stores(tl_text *text, const tl_node *node, uint32_t settled) {
     int loads = 0;
     tl_text_printf(text, "\n#define TALUS_LOADS(X)");
@@ -46,15 +51,16 @@ static void print_loads_and_stores(tl_text *text, const tl_node *node, uint32_t 
         if (term->code != TL_LOAD)
             continue;
         const tl_input *input = &node->inputs[term->operand];
-        tl_text_printf(text, " X(%d, in%d, %d, %d, %" PRId64 ", %" PRId64 ", ", loads++, term->operand, input->value->dtype,
-                       (int)(settled >> term->operand & 1), adjacent_run(&input->access), tl_access_period(&input->access));
+        tl_text_printf(text, " X(%d, in%d, %d, %d, %" PRId64 ", %" PRId64 ", ", loads++, term->operand,
+                       type_of(input->value), (int)(settled >> term->operand & 1), adjacent_run(&input->access),
+                       tl_access_period(&input->access));
         print_offset(text, &input->access, node->count);
         tl_text_printf(text, ")");
     }
     tl_text_printf(text, "\n#define TALUS_STORES(X)");
     for (int i = node->op_output_count; i < node->output_count; i++)
         if (!node->outputs[i].is_summed)
-            tl_text_printf(text, " X(%d, out%d, %d)", i - node->op_output_count, i, node->outputs[i].value->dtype);
+            tl_text_printf(text, " X(%d, out%d, %d)", i - node->op_output_count, i, type_of(node->outputs[i].value));
     int sums = 0;
     tl_text_printf(text, "\n#define TALUS_SUMS(X)");
     for (int i = node->op_output_count; i < node->output_count; i++)
@@ -137,7 +143,10 @@ talus_status tl_specialise(const tl_site *site, const tl_specialisation *kernel,
         .shared_bytes = kernel->shared_bytes,
         .buffer_count = node->input_count + node->output_count + extras,
         .wide = needs_wide_indices(node),
-        .waits_itself = kernel->waits_itself, .group_size = kernel->group_size, .resident = kernel->resident, .repeats = kernel->repeats,
+        .waits_itself = kernel->waits_itself,
+        .group_size = kernel->group_size,
+        .resident = kernel->resident,
+        .repeats = kernel->repeats,
     };
     tl_text_release(&text);
     return task->piece.definitions ? TALUS_OK : tl_out_of_memory();

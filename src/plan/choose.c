@@ -13,7 +13,8 @@
 static const char cache_kind[] = "choices";
 
 static int variant_count(const tl_site *site, const tl_candidate *candidate) {
-    bool is_asked = candidate->device == site->device->kind && (candidate->takes_sums || !tl_node_sums(site->node));
+    bool is_asked = candidate->device == site->device->kind && (candidate->takes_sums || !tl_node_sums(site->node)) &&
+                    (candidate->takes_bits || !tl_node_stores_bits(site->node));
     return is_asked ? candidate->count_variants(site) : 0;
 }
 

@@ -38,7 +38,7 @@ static int add_term(tl_draft *draft, const tl_term *term) {
 static int stored_term(const tl_node *node, const tl_value *value) {
     for (int i = node->op_output_count; i < node->output_count; i++)
         if (node->outputs[i].value == value && !node->outputs[i].is_summed)
- return node->outputs[i].term;
+            return node->outputs[i].term;
     return -1;
 }
 
@@ -80,7 +80,8 @@ static bool add_stores(tl_draft *draft, const tl_node *node, const int *places, 
             continue;
         if (draft->node.output_count == TL_MAX_OUTPUTS)
             return false;
-        draft->outputs[draft->node.output_count++] = (tl_output){value, places[node->outputs[i].term], node->outputs[i].is_summed};
+        draft->outputs[draft->node.output_count++] =
+            (tl_output){value, places[node->outputs[i].term], node->outputs[i].is_summed};
     }
     return true;
 }
@@ -154,6 +155,13 @@ static int add_expression(tl_draft *draft, const tl_node *source, int last) {
     return places[last];
 }
 
+static void keep_stores(tl_draft *draft, const tl_node *node, const int *places) {
+    for (int i = node->op_output_count; i < node->output_count; i++) {
+        draft->outputs[draft->node.output_count] = node->outputs[i];
+        draft->outputs[draft->node.output_count++].term = places[node->outputs[i].term];
+    }
+}
+
 bool tl_inline_input(const tl_node *node, int input, tl_draft *draft) {
     const tl_value *value = node->inputs[input].value;
     const tl_node *source = value->producer;
@@ -172,9 +180,18 @@ bool tl_inline_input(const tl_node *node, int input, tl_draft *draft) {
         if (places[t] == NO_ROOM)
             return false;
     }
-    for (int i = node->op_output_count; i < node->output_count; i++) {
-        draft->outputs[draft->node.output_count] = node->outputs[i];
-        draft->outputs[draft->node.output_count++].term = places[node->outputs[i].term];
-    }
+    keep_stores(draft, node, places);
     return true;
+}
+
+bool tl_store_sign(const tl_node *node, const tl_value *value, tl_value *sign, tl_draft *draft) {
+    int places[TL_MAX_TERMS] = {0}, stored = stored_term(node, value);
+    start_draft(draft, node);
+    if (stored < 0 || node->output_count == TL_MAX_OUTPUTS || !add_terms(draft, node, places, NULL, NULL))
+        return false;
+    int zero = add_term(draft, &(tl_term){.code = TL_CONSTANT});
+    int test = zero == NO_ROOM ? NO_ROOM : add_term(draft, &(tl_term){TL_LESS, {zero, places[stored]}});
+    keep_stores(draft, node, places);
+    draft->outputs[draft->node.output_count++] = (tl_output){sign, test};
+    return test != NO_ROOM;
 }

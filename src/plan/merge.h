@@ -19,3 +19,6 @@ bool tl_merge(const tl_node *producer, const tl_node *consumer, const int *reade
 /* Drafts `node` with its load of one input replaced by the expression that stored it. False if that is not made of
  * loads alone, or does not fit. */
 bool tl_inline_input(const tl_node *node, int input, tl_draft *draft);
+
+/* Drafts `node` so that it also stores, in `sign`, whether what its epilogue stores in `value` is positive. */
+bool tl_store_sign(const tl_node *node, const tl_value *value, tl_value *sign, tl_draft *draft);

@@ -18,6 +18,12 @@ void tl_fuse(tl_graph *graph, const tl_site *anywhere);
 /* Where an epilogue loads a tensor that it could work out from what it loads anyway, has it do so. */
 void tl_recompute(tl_graph *graph);
 
+/* Where an epilogue loads a large tensor only to see where it is positive, has its producer store that as bits. */
+void tl_pack_masks(tl_graph *graph, const tl_site *anywhere);
+
+/* After the two above: drops each store that nothing reads any more, and each node that is left with none. */
+void tl_drop_unread_stores(tl_graph *graph);
+
 /* Sorts the nodes into stages, each as early as it can run, and gives each node's stage (the graph owns the list). The
  * nodes of one stage are independent. */
 const int *tl_schedule(tl_graph *graph);

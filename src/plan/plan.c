@@ -44,6 +44,8 @@ static talus_status make(tl_plan *plan, const tl_plan_options *options) {
         tl_recast(graph, &anywhere);
         tl_fuse(graph, &anywhere);
         tl_recompute(graph);
+        tl_pack_masks(graph, &anywhere);
+        tl_drop_unread_stores(graph);
     }
     const int *stages = tl_schedule(graph);
     plan->tasks = tl_graph_alloc(graph, (size_t)graph->node_count, sizeof *plan->tasks);

@@ -47,3 +47,22 @@ void tl_prune(tl_graph *graph) {
     }
     tl_compact(graph);
 }
+
+void tl_drop_unread_stores(tl_graph *graph) {
+    bool *is_read = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof *is_read);
+    if (!is_read)
+        return;
+    for (int n = 0; n < graph->node_count; n++)
+        for (int i = 0; i < graph->nodes[n]->input_count; i++)
+            is_read[graph->nodes[n]->inputs[i].value->id] = true;
+    for (int n = 0; n < graph->node_count; n++) {
+        tl_node *node = graph->nodes[n];
+        int kept = node->op_output_count;
+        for (int i = kept; i < node->output_count; i++)
+            if (is_read[node->outputs[i].value->id] || node->outputs[i].value->slot != TL_NO_SLOT)
+                node->outputs[kept++] = node->outputs[i];
+        node->output_count = kept;
+        graph->nodes[n] = kept ? node : NULL;
+    }
+    tl_compact(graph);
+}

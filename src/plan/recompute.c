@@ -1,5 +1,5 @@
-/* An epilogue that loads both x and something made from x by a map, such as a normalised activation's sign, can work the
- * second out again for less than loading it costs. Often nothing then reads it, and it is not stored either. */
+/* An epilogue that loads both x and something made from x by a map, such as a normalised activation's sign, can work
+ * the second out again for less than loading it costs. Often nothing then reads it, and it is not stored either. */
 #include "core/dtype.h"
 #include "plan/merge.h"
 #include "plan/passes.h"
@@ -21,7 +21,8 @@ static bool is_better(const tl_node *draft, const tl_node *node) {
     return saved > 0;
 }
 
-/* Gives whether it changed the node. The sign of a tiny f16 differs from that of what it was rounded from, harmlessly. */
+/* Gives whether it changed the node. The sign of a tiny f16 differs from that of what it was rounded from, harmlessly.
+ */
 static bool recompute_one(tl_graph *graph, tl_node *node, tl_draft *draft) {
     for (int i = node->op_input_count; i < node->input_count; i++) {
         const tl_value *value = node->inputs[i].value;
@@ -32,30 +33,28 @@ static bool recompute_one(tl_graph *graph, tl_node *node, tl_draft *draft) {
     return false;
 }
 
-static void drop_unread_stores(tl_node *node, const bool *is_read) {
-    int kept = node->op_output_count;
-    for (int i = kept; i < node->output_count; i++)
-        if (is_read[node->outputs[i].value->id] || node->outputs[i].value->slot != TL_NO_SLOT)
-            node->outputs[kept++] = node->outputs[i];
-    node->output_count = kept;
+/* Two normalisations that are added together both want the sum of one gradient. */
+static void share_equal_sums(const tl_node *node, tl_value **stand_ins) {
+    const tl_output *outputs = node->outputs;
+    for (int i = node->output_count - 1; i > 0; i--)
+        for (int earlier = i - 1; outputs[i].is_summed && earlier >= 0; earlier--)
+            if (outputs[earlier].is_summed && outputs[earlier].term == outputs[i].term)
+                stand_ins[outputs[i].value->id] = outputs[earlier].value;
 }
 
 void tl_recompute(tl_graph *graph) {
     tl_draft *draft = tl_graph_alloc(graph, 1, sizeof *draft);
-    bool *is_read = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof *is_read);
-    if (!draft || !is_read)
+
+    tl_value **stand_ins = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof(tl_value *));
+    if (!draft || !stand_ins)
         return;
+    for (int n = 0; n < graph->node_count; n++)
+        share_equal_sums(graph->nodes[n], stand_ins);
     for (int n = 0; n < graph->node_count; n++) {
         tl_node *node = graph->nodes[n];
         while (recompute_one(graph, node, draft)) {
         }
-        for (int i = 0; i < node->input_count; i++)
-            is_read[node->inputs[i].value->id] = true;
+        for (tl_input *input = node->inputs; input < node->inputs + node->input_count; input++)
+            input->value = stand_ins[input->value->id] ? stand_ins[input->value->id] : input->value;
     }
-    for (int n = 0; n < graph->node_count; n++) {
-        drop_unread_stores(graph->nodes[n], is_read);
-        if (graph->nodes[n]->output_count == 0)
-            graph->nodes[n] = NULL;
-    }
-    tl_compact(graph);
 }

@@ -30,9 +30,12 @@ static int64_t pick(int64_t nth, int64_t picks, int64_t among) {
     return nth == 1 ? among - 1 : (int64_t)(draw % (uint64_t)among);
 }
 
+static double element_of(const tl_value *value, const void *tensor, int64_t i) {
+    return value->is_bits ? ((const uint8_t *)tensor)[i / 8] >> i % 8 & 1 : tl_element_get(tensor, value->dtype, i);
+}
+
 static double given(const tl_spot *spot, int output, int64_t i) {
-    return tl_element_get(spot->operands[spot->node->input_count + output], spot->node->outputs[output].value->dtype,
-                          i);
+    return element_of(spot->node->outputs[output].value, spot->operands[spot->node->input_count + output], i);
 }
 
 static void compare(sampling *s, int output, double found, double right, double square) {
@@ -109,8 +112,7 @@ static void evaluate(const tl_spot *spot, int64_t i, const double *result, doubl
         case TL_CONSTANT: terms[t] = spot->real == TALUS_F64 ? term->number : (float)term->number; break;
         case TL_RESULT: terms[t] = result ? *result : NAN; break;
         case TL_LOAD:
-            terms[t] =
-                tl_element_get(spot->operands[term->operand], input->value->dtype, tl_access_offset(&input->access, i));
+            terms[t] = element_of(input->value, spot->operands[term->operand], tl_access_offset(&input->access, i));
             break;
         case TL_RANDOM:
             terms[t] = tl_random_uniform(counters[TL_COUNTER_SEED], (uint32_t)term->number, counters[TL_COUNTER_BATCH],
@@ -171,6 +173,9 @@ static talus_status judge(const sampling *s, double *worst) {
         /* f16 has no digits below its least step. */
         double floor = node->outputs[o].value->dtype == TALUS_F16 ? s->count * 1e-10 : 1e-60;
         double error = sqrt(s->outputs[o].off / (s->outputs[o].size + floor));
+        /* A comparison may go either way within rounding of its edge. */
+        if (!tl_dtype_is_float(node->outputs[o].value->dtype) && s->outputs[o].off <= 2)
+            continue;
         if (!(error <= tolerance))
             return tl_fail(TALUS_DEVICE_FAILED,
                            "its %s output differs from the reference by %.2g of its size, where %.2g is allowed; run "

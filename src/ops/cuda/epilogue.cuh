@@ -31,7 +31,7 @@ constexpr bool tl_is_chosen(int which, int kind, int pair) {
         }                                                                                                              \
     }
 #define TL_PREFETCH(number, buffer, type, settled, run, period, offset)                                                \
-    if constexpr (run % V == 0 && TL_PLACE(period) == TL_BY_ELEMENT)                                                   \
+    if constexpr (type != TALUS_BITS && run % V == 0 && TL_PLACE(period) == TL_BY_ELEMENT)                             \
         tl_prefetch<type, LENGTH>(buffer, offset);
 #define TL_UNPACK(number, buffer, type, settled, run, period, offset)                                                  \
     from[number] = (TL_PLACE(period) == TL_BY_COLUMN ? columns : *this).held##number[v];

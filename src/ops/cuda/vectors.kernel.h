@@ -10,6 +10,7 @@ template <> struct tl_stored<TALUS_F32> { typedef float type; };
 template <> struct tl_stored<TALUS_F64> { typedef double type; };
 template <> struct tl_stored<TALUS_BF16> { typedef uint16_t type; };
 template <> struct tl_stored<TALUS_F16> { typedef uint16_t type; };
+template <> struct tl_stored<TALUS_BITS> { typedef uint8_t type; };
 template <> struct tl_stored<TALUS_U8> { typedef uint8_t type; };
 template <> struct tl_stored<TALUS_I32> { typedef int32_t type; };
 template <> struct tl_stored<TALUS_I64> { typedef int64_t type; };
@@ -84,6 +85,18 @@ struct tl_packed {
     }
 };
 
+template <int V>
+struct tl_packed<TALUS_BITS, V> {
+    unsigned bits;
+
+    __device__ __forceinline__ void load(const void *tensor, talus_index i) {
+        bits = ((const uint8_t *)tensor)[i >> 3] >> (V < 8 ? i & 7 : 0);
+    }
+    __device__ __forceinline__ real operator[](int v) const {
+        return bits & 1U << v ? 1 : 0;
+    }
+};
+
 template <int TYPE, int V>
 TL_INLINE void tl_read_run(const void *tensor, talus_index i, real (&values)[V]) {
     tl_packed<TYPE, V> run;
@@ -104,6 +117,15 @@ TL_INLINE void tl_write_run(void *tensor, talus_index i, const real (&values)[V]
         else
             words.at[v] = tl_narrow<TYPE>(values[v]);
     *(typename Packed::Words *)((typename Packed::T *)tensor + i) = words;
+}
+
+template <>
+__device__ __forceinline__ void tl_write_run<TALUS_BITS, 8>(void *tensor, talus_index i, const real (&values)[8]) {
+    unsigned bits = 0;
+#pragma unroll
+    for (int v = 0; v < 8; v++)
+        bits |= values[v] != 0 ? 1U << v : 0;
+    ((uint8_t *)tensor)[i >> 3] = (uint8_t)bits;
 }
 
 template <int TYPE, int LENGTH>

@@ -40,8 +40,9 @@ static int turn_count(const tl_site *site, const tl_walk_kernel *kernel, int64_t
     const tl_node *node = site->node;
     int loads = kernel->loads, turns = 1;
     for (int i = node->op_input_count; i < node->input_count; i++)
-        loads +=
-            node->inputs[i].value->count == node->count ? 1 + (tl_dtype_size(node->inputs[i].value->dtype) > 2) : 0;
+        loads += node->inputs[i].value->count == node->count && !node->inputs[i].value->is_bits
+                     ? 1 + (tl_dtype_size(node->inputs[i].value->dtype) > 2)
+                     : 0;
     while (turns < MOST_TURNS && 2 * turns * loads <= LOADS_IN_FLIGHT &&
            groups > 2 * (int64_t)turns * site->device->processors)
         turns *= 2;

@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "ops/build.h"
+#include "ops/normalise/folded.h"
 
 /* x is seen as [sets, positions, groups, width], and all that is small broadcasts over that. */
 typedef struct statistics {
@@ -107,6 +108,8 @@ tl_value *tl_normalise(tl_graph *graph, tl_value *x, const tl_normalisation *how
         *moments = (tl_moments){0};
     if (!describe(graph, x, how, &s))
         return NULL;
+    if (how->groups == 0 && tl_folding_pays(x))
+        return tl_normalise_folded(graph, x, how, moments);
     if (!is_narrow(x))
         s.pivot = group_means(&s, channel_sums(&s, widened(&s, x)));
     s.offset = group_means(&s, channel_sums(&s, centred(&s, x)));

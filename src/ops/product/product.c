@@ -1,3 +1,5 @@
+#include "ops/product/product.h"
+
 #include "core/dtype.h"
 #include "core/numbers.h"
 #include "ops/build.h"
@@ -8,8 +10,6 @@
 #include "ops/product/params.h"
 #include "ops/product/widen.h"
 
-static const tl_op product;
-
 static tl_value *apply(tl_graph *graph, tl_product_params params, int form, tl_value *a, tl_value *b, talus_dtype dtype,
                        tl_shape shape) {
     if (!a || !b)
@@ -19,8 +19,8 @@ static tl_value *apply(tl_graph *graph, tl_product_params params, int form, tl_v
                              tl_dtype_name(a->dtype), tl_dtype_name(b->dtype));
     params.form = form;
     params.type = a->dtype;
-    return tl_apply(
-        graph, &(tl_application){&product, &params, .inputs = {a, b}, .result = tl_graph_value(graph, dtype, shape)});
+    return tl_apply(graph, &(tl_application){&tl_op_product, &params, .inputs = {a, b},
+                                             .result = tl_graph_value(graph, dtype, shape)});
 }
 
 /* The three forms are the derivatives of one sum over x, w and y, so each one's gradients are the other two. */
@@ -65,12 +65,12 @@ static const tl_candidate *const candidates[] = {&tl_product_cpu, &tl_product_ho
                                                  &tl_product_opencl, NULL};
 
 TL_DECLARE_KERNEL(product);
-static const tl_op product = {TL_REFERENCE(product, "ops/product/product.kernel.c", tl_product_params),
-                              .gradient = gradient,
-                              .candidates = candidates,
-                              .recast = tl_widen_product,
-                              .arithmetic = arithmetic,
-                              .element = element};
+const tl_op tl_op_product = {TL_REFERENCE(product, "ops/product/product.kernel.c", tl_product_params),
+                             .gradient = gradient,
+                             .candidates = candidates,
+                             .recast = tl_widen_product,
+                             .arithmetic = arithmetic,
+                             .element = element};
 
 static tl_value *refuse_weights(tl_graph *graph, const tl_value *x, const tl_value *weights) {
     return tl_graph_fail(graph, TALUS_BAD_INPUT, "weights of shape %s do not fit an input of shape %s",
@@ -159,4 +159,19 @@ tl_value *tl_dense_weights_gradient(tl_graph *graph, tl_value *dy, tl_value *x, 
     tl_product_params params = {.groups = 1, .channels = shape.dims[1], .filters = shape.dims[0]};
     params.geometry = tl_unit_geometry(dy ? dy->count / params.filters : 1);
     return apply(graph, params, TL_PRODUCT_WEIGHTS, dy, x, graph->real, shape);
+}
+
+tl_value *tl_outer_sum(tl_graph *graph, tl_value *a, tl_value *b) {
+    if (!a || !b)
+        return NULL;
+    tl_product_params params = {.groups = 1, .channels = b->shape.dims[1], .filters = a->shape.dims[1]};
+    params.geometry = tl_unit_geometry(a->shape.dims[0]);
+    return apply(graph, params, TL_PRODUCT_WEIGHTS, a, b, graph->real, TL_SHAPE(params.filters, params.channels));
+}
+
+bool tl_is_pointwise(const tl_geometry *g) {
+    bool moves = false;
+    for (int axis = 0; axis < 3; axis++)
+        moves |= g->pad[axis] || g->window[axis] > 1 || g->stride[axis] > 1 || g->output[axis] != g->input[axis];
+    return !moves;
 }

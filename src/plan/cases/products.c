@@ -119,6 +119,8 @@ const tl_case tl_wide_product_cases[] = {
     {"wide, stride over window", convolution, .shape = {4, {9, 12, 13, 136}}, SQUARE(1, 2, 1, 0, 0), .width = 200, .groups = 1, WIDE},
     {"wide, dilated", convolution, .shape = {4, {3, 12, 17, 24}}, {2, {2, 3}, {1, 1}, {3, 2}, {0, 4}, {2, 1}}, .width = 48, .groups = 1, WIDE},
     {"wide, three channels", convolution, .shape = {4, {2, 29, 31, 3}}, SQUARE(7, 2, 1, 3, 3), .width = 64, .groups = 1, WIDE},
+    {"wide, one channel in 3-D", convolution, .shape = {5, {2, 13, 12, 15, 1}}, {3, {5, 5, 5}, {2, 2, 2}, {1, 1, 1}, {1, 0, 2}, {0}}, .width = 32, .groups = 1, WIDE},
+    {"wide, a long stride", convolution, .shape = {4, {2, 40, 35, 3}}, SQUARE(11, 4, 1, 0, 2), .width = 16, .groups = 1, WIDE},
     {"wide 3-D", convolution, .shape = {5, {3, 6, 7, 9, 32}}, {3, {3, 2, 3}, {2, 1, 3}, {1, 2, 1}, {1, 0, 2}, {0, 1, 1}}, .width = 24, .groups = 1, WIDE},
     {"wide deconvolution 1-D", deconvolution, .shape = {3, {5, 67, 16}}, {1, {4}, {2}, {1}, {1}, {1}}, .width = 80, .groups = 1, WIDE},
     {0},

@@ -61,7 +61,11 @@ static talus_status add_parts(const tl_site *site, const tl_hopper_problem *prob
     int64_t count = site->node->count, threads = (int64_t)site->device->processors * TL_GROUP_SIZE;
     tl_walk_kernel parts = {"ops/product/hopper/parts.cu",
                             tl_arena_format(site->arena, "constexpr int SPLITS = %d;\n", splits),
-                            tl_node_sums(site->node) ? problem->row : 0, count >= 4 * threads ? 4 : 1, splits};
+                            tl_node_sums(site->node) ? problem->row : 0,
+                            tl_node_stores_bits(site->node) ? 8
+                            : count >= 4 * threads          ? 4
+                                                            : 1,
+                            splits};
     task->lead = task->piece;
     task->scratch_bytes = (size_t)(splits * count) * sizeof(float);
     return parts.constants ? tl_prepare_walk(site, &parts, task) : tl_out_of_memory();
@@ -91,4 +95,5 @@ static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
     return t->splits > 1 ? add_parts(site, &problem, t->splits, task) : TALUS_OK;
 }
 
-const tl_candidate tl_product_hopper = {"wgmma", TL_CUDA, count_variants, prepare, .takes_sums = true};
+const tl_candidate tl_product_hopper = {"wgmma",           TL_CUDA, count_variants, prepare, .takes_sums = true,
+                                        .takes_bits = true};

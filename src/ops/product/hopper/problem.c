@@ -4,6 +4,7 @@
 #include "core/numbers.h"
 #include "ops/cuda/walk.h"
 #include "ops/product/matrices.kernel.h"
+#include "ops/product/product.h"
 
 enum { ELEMENT = 2, BLOCK = 64, ALIGNMENT = 8, LONGEST_STEP = 8 };
 
@@ -29,10 +30,8 @@ static bool walk_axis(tl_hopper_problem *problem, int axis) {
 }
 
 static int map_rank(const tl_geometry *g) {
-    bool moves = false, is_deep = g->input[0] > 1 || g->output[0] > 1 || g->window[0] > 1 || g->pad[0] != 0;
-    for (int axis = 0; axis < 3; axis++)
-        moves |= g->pad[axis] || g->window[axis] > 1 || g->stride[axis] > 1 || g->output[axis] != g->input[axis];
-    return !moves ? 2 : is_deep ? 5 : 4;
+    bool is_deep = g->input[0] > 1 || g->output[0] > 1 || g->window[0] > 1 || g->pad[0] != 0;
+    return tl_is_pointwise(g) ? 2 : is_deep ? 5 : 4;
 }
 
 bool tl_hopper_describe(const tl_site *site, tl_hopper_problem *problem) {

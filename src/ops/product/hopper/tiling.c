@@ -82,7 +82,7 @@ int tl_rank_hopper_tilings(const tl_site *site, const tl_hopper_problem *problem
         count += complete(site, problem, &all[count]);
     }
     qsort(all, (size_t)count, sizeof *all, faster_first);
-    for (; kept < tl_min(count, TL_HOPPER_TILINGS) && (site->exhaustive || all[kept].cycles < 1.6 * all[0].cycles);
+    for (; kept < tl_min(count, TL_HOPPER_TILINGS) && (site->exhaustive || all[kept].cycles < 1.8 * all[0].cycles);
          kept++)
         best[kept] = all[kept];
     return kept;
