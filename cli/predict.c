@@ -18,6 +18,7 @@ static const cli_flag flags[] = {
     {"--before-activation", CLI_SWITCH, NULL, "give that layer's values before its activation"},
     {"--out", CLI_PATHS, "F", "write the result to an array file, such as y.npy; with --top, a .csv gets the classes"},
     {"--top", CLI_COUNT, "K", "list each item's K highest scores, with their classes"},
+    {"--features", CLI_TEXT, "COLUMNS", "a table's inputs (default: those that the model was trained on)"},
     {"--classes", CLI_PATHS, "F", "class names for --top, one to a line"},
     {"--batch", CLI_COUNT, "N", "items computed at once"},
     {0},

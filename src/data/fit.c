@@ -20,13 +20,10 @@ typedef struct fit {
     tl_fitting *fitting;
 } fit;
 
-static talus_status count_columns(const fit *self, int *count) {
-    const tl_model *network = self->network;
-    const tl_dataset *dataset = self->dataset;
-    bool predicts = self->use == TL_DATA_TO_PREDICT;
+talus_status tl_count_columns(const tl_model *network, const tl_dataset *dataset, tl_data_use use, int *count) {
+    bool predicts = use == TL_DATA_TO_PREDICT;
     *count = (int)tl_min(dataset->column_count, predicts ? network->input_count : network->column_count);
-    if (predicts ||
-        tl_measure_columns(network, self->use == TL_DATA_TO_TRAIN, self->use != TL_DATA_TO_TRAIN) >> *count == 0)
+    if (predicts || tl_measure_columns(network, use == TL_DATA_TO_TRAIN, use != TL_DATA_TO_TRAIN) >> *count == 0)
         return TALUS_OK;
     const char *last = dataset->columns[*count - 1].name, *names[TL_MAX_COLUMNS];
     if (network->column_count == 2 && network->input_count == 1)
@@ -186,7 +183,7 @@ static talus_status fit_columns(const fit *self, tl_items *items) {
                        " are %s; choose those with --features",
                        self->dataset->columns[0].name, found.count, tl_names_label(found).text, wanted.count,
                        tl_names_label(wanted).text);
-    TL_TRY(count_columns(self, &items->column_count));
+    TL_TRY(tl_count_columns(self->network, self->dataset, self->use, &items->column_count));
     for (int i = 0; i < items->column_count; i++)
         TL_TRY(fit_column(self, i, items));
     for (int i = 0; i < items->column_count && items->resident; i++)

@@ -29,6 +29,9 @@ typedef struct tl_fitting {
     tl_adapter adapters[TL_MAX_COLUMNS];
 } tl_fitting;
 
+/* fit.c. How many of the data's columns a job takes; fails if it needs more. The network need not be resolved. */
+talus_status tl_count_columns(const tl_model *network, const tl_dataset *dataset, tl_data_use use, int *count);
+
 /* layout.c. Sets `shape` and `is_channels_last`, and gives the number of items: 1, if `may_be_lone` and only the whole
  * array is an item. `adapters` are all the columns', of which the earlier are fitted. */
 talus_status tl_fit_layout(const tl_model *network, int column, bool may_be_lone, const tl_notices *notices,

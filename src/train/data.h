@@ -35,12 +35,14 @@ bool tl_data_has_test_split(const talus_data *data);
 talus_status tl_start_job(const talus_model *model, talus_data *train, talus_data *test);
 const tl_dataset *tl_data_split(const talus_data *data, tl_split split);
 
-/* shapes.c. Both leave alone what the network states itself. */
+/* shapes.c. All leave alone what the network states itself. */
 
 /* Resolves the network, which takes from the data its inputs' shapes, its classes, and their names. */
 talus_status tl_resolve_for_dataset(tl_model *network, const tl_dataset *dataset, tl_data_use use,
                                     const tl_notices *notices);
 talus_status tl_resolve_like(tl_model *network, const tl_model *trained, const tl_notices *notices);
+/* The epochs that a bundled model states make only a few steps on a small table, so this adds to them. */
+void tl_lengthen_for_table(tl_model *network, const tl_items *items, const tl_notices *notices);
 
 /* regression.c */
 

@@ -110,6 +110,8 @@ static talus_status prepare(talus_trainer *run) {
     TL_TRY(fit(run, &run->all, TL_SPLIT_TRAIN, TL_DATA_TO_TRAIN));
     TL_TRY(hold_out(run));
     TL_TRY(fit(run, &run->test, TL_SPLIT_TEST, TL_DATA_TO_EVALUATE));
+    if (model->options.setting_count == 0)
+        tl_lengthen_for_table(network, run->items, &model->notices);
     return tl_settle_items(network, &run->options, run->items, &model->notices);
 }
 

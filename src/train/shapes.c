@@ -2,12 +2,14 @@
 #include "core/numbers.h"
 #include "data/fitting.h"
 #include "data/names.h"
+#include "formats/formats.h"
 #include "train/handles.h"
+#include "train/settings.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_COLOUR_CHANNELS = 4, SAMPLED_PHOTOS = 32, LARGEST_KEPT_SIDE = 128, USUAL_SIDE = 64 };
+enum { MOST_COLOUR_CHANNELS = 4, SAMPLED_PHOTOS = 32, LARGEST_KEPT_SIDE = 128, USUAL_SIDE = 64, LEAST_STEPS = 200 };
 
 /* The spatial axes that the network expects, or 0 if nothing says. */
 static int spatial_rank(const tl_model *network) {
@@ -160,6 +162,14 @@ static talus_status count_classes(const tl_model *network, const tl_dataset *dat
         return TALUS_OK;
     }
     *classes = column == dataset->column_count - 1 ? dataset->classes : 0;
+    if (*classes == 1 && dataset->labels_are_names)
+        return tl_fail(TALUS_BAD_INPUT, "%s: every item has the class %s; %s", labels->name,
+                       tl_names_label(dataset->class_names).text,
+                       dataset->target_names.count ? "choose another column with --target"
+                                                   : "name the folder that holds a folder for each class");
+    if (dataset->labels_are_names)
+        tl_notify(notices, "%s: has %" PRId64 " classes: %s", labels->name, *classes,
+                  tl_names_label(dataset->class_names).text);
     if (*classes > 0 || dataset->callback)
         return TALUS_OK;
     int64_t lowest;
@@ -184,6 +194,7 @@ static talus_status name_classes(tl_model *network, const tl_dataset *dataset) {
 
 static talus_status resolve(tl_model *network, const tl_dataset *dataset, tl_data_use use, const tl_notices *notices) {
     int64_t classes = 0;
+    TL_TRY(tl_count_columns(network, dataset, use, &(int){0}));
     if (use == TL_DATA_TO_TRAIN)
         TL_TRY(count_classes(network, dataset, notices, &classes));
     for (int i = 0; i < tl_min(network->input_count, dataset->column_count); i++)
@@ -204,6 +215,19 @@ talus_status tl_resolve_for_dataset(tl_model *network, const tl_dataset *dataset
     if (status != TALUS_OK)
         memcpy(network->columns, stated, sizeof stated);
     return status == TALUS_OK && use == TL_DATA_TO_TRAIN ? name_classes(network, dataset) : status;
+}
+
+void tl_lengthen_for_table(tl_model *network, const tl_items *items, const tl_notices *notices) {
+    tl_training *training = &network->training;
+    int64_t steps = tl_training_total_steps(training, items->count);
+    if (items->dataset->feature_names.count == 0 || (network->progress.chosen & TL_CHOSE_LENGTH) ||
+        training->epochs == 0 || steps >= LEAST_STEPS || tl_file_exists(network->source) ||
+        tl_model_file_kind(network->source) != TL_MODEL_FILE)
+        return;
+    training->epochs = tl_ceil_div(LEAST_STEPS, steps / training->epochs);
+    network->progress.chosen |= TL_CHOSE_LENGTH;
+    tl_notify(notices, "the table is small, so the run takes %" PRId64 " epochs; --epochs chooses otherwise",
+              training->epochs);
 }
 
 talus_status tl_resolve_like(tl_model *network, const tl_model *trained, const tl_notices *notices) {

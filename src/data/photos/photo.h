@@ -28,7 +28,7 @@ typedef struct tl_draw {
 
 bool tl_framing_is_random(const tl_framing *framing);
 
-/* With a NULL `draw` nothing is random, and the bytes are within 1 of Pillow's. */
+/* With a NULL `draw` nothing is random, and the bytes are within 2 of Pillow's. */
 talus_status tl_photo_read(const char *path, const tl_framing *framing, const tl_draw *draw, int64_t item,
                            uint8_t *bytes);
 /* The same for a file that is in memory; `name` is for messages. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CLASSES = 1 << 17, FEW_CLASSES = 20, ROWS_FOR_EACH_CLASS = 10 };
+enum { MOST_CLASSES = 1 << 17, FEW_CLASSES = 20, ROWS_FOR_EACH_CLASS = 10, ROWS_OF_A_FULL_CLASS = 3 };
 
 /* No text is stored so, as a cell never begins with a control character. */
 typedef struct number_key {
@@ -127,6 +127,37 @@ static talus_status name_classes(tl_target_reader *target, tl_dataset *dataset) 
     return TALUS_OK;
 }
 
+/* A slip of the hand makes a class of one row, or one that differs from another only in case. */
+static talus_status warn_of_slips(tl_target_reader *target, const tl_dataset *dataset, const char *source,
+                                  const tl_notices *notices) {
+    tl_texts names = dataset->class_names;
+    int64_t rows = (int64_t)(target->codes.length / sizeof(int32_t));
+    int64_t *counts = tl_arena_alloc(&target->arena, (size_t)names.count, sizeof *counts);
+    if (!counts)
+        return tl_out_of_memory();
+    for (int64_t row = 0; row < rows; row++)
+        counts[((const int32_t *)target->codes.data)[row]]++;
+    tl_name_set folded = {.arena = &target->arena};
+    for (int32_t i = 0; i < names.count; i++) {
+        char *name = tl_arena_format(&target->arena, "%s", names.values[i]);
+        for (char *letter = name; letter && *letter; letter++)
+            *letter += *letter >= 'A' && *letter <= 'Z' ? 'a' - 'A' : 0;
+        int32_t like = name ? tl_name_add(&folded, name, strlen(name)) : -1;
+        if (like < 0)
+            return tl_out_of_memory();
+        if (like != i)
+            tl_notify(notices, "%s: \"%.100s\" and \"%.100s\" are two classes; if they are one, spell them alike",
+                      source, names.values[like], names.values[i]);
+        else if (counts[i] == 1 && rows >= ROWS_OF_A_FULL_CLASS * names.count)
+            tl_notify(notices, "%s: only one row has the class \"%.100s\"; check its spelling", source,
+                      names.values[i]);
+        else
+            continue;
+        break;
+    }
+    return TALUS_OK;
+}
+
 talus_status tl_target_finish(tl_target_reader *target, const tl_notices *notices, tl_dataset *dataset,
                               tl_column *column) {
     int64_t rows = (int64_t)(target->values.length / sizeof(float));
@@ -145,8 +176,10 @@ talus_status tl_target_finish(tl_target_reader *target, const tl_notices *notice
     else if (are_measurements || (target->task == TALUS_TASK_AUTO && found.numbers > FEW_CLASSES))
         tl_notify(notices, "%s: its %d values are taken as classes; for measurements, use --task regress", column->name,
                   target->cells.count);
-    if (!dataset->has_measurements)
+    if (!dataset->has_measurements) {
         TL_TRY(name_classes(target, dataset));
+        TL_TRY(warn_of_slips(target, dataset, column->name, notices));
+    }
     tl_text *kept = dataset->has_measurements ? &target->values : &target->codes;
     column->array = (tl_array){dataset->has_measurements ? TALUS_F32 : TALUS_I32, TL_SHAPE(rows), kept->data, true};
     *kept = (tl_text){0};
