@@ -31,7 +31,10 @@ static tl_value *deconvolution(tl_trial *trial, tl_value *x, const double *n) {
 }
 
 static tl_value *resample(tl_trial *trial, tl_value *x, const double *n) {
-    tl_resampling how = {(tl_interpolation)n[0], (tl_coordinates)n[1], {(int64_t)n[2], (int64_t)n[4], (int64_t)n[6]}, {(float)n[3], (float)n[5], (float)n[7]}};
+    tl_resampling how = {(tl_interpolation)n[0],
+                         (tl_coordinates)n[1],
+                         {(int64_t)n[2], (int64_t)n[4], (int64_t)n[6]},
+                         {(float)n[3], (float)n[5], (float)n[7]}};
     return tl_resample(trial->graph, x, &how);
 }
 
@@ -40,11 +43,13 @@ static tl_value *lstm(tl_trial *trial, tl_value *x, const double *n) {
     double flags[MOST_NUMBERS] = {0};
     for (int64_t i = 0; i < dims[0] * dims[1]; i++)
         flags[i] = i % dims[1] != (int64_t)n[0];
-    return tl_lstm(trial->graph, x, wave(trial, TL_SHAPE(dims[2], dims[2] / 4), cos, 0.7), given(trial, TL_SHAPE(dims[0], dims[1]), flags));
+    return tl_lstm(trial->graph, x, wave(trial, TL_SHAPE(dims[2], dims[2] / 4), cos, 0.7),
+                   given(trial, TL_SHAPE(dims[0], dims[1]), flags));
 }
 
 static tl_value *roi_pool(tl_trial *trial, tl_value *x, const double *n) {
-    return tl_roi_pool(trial->graph, x, given(trial, TL_SHAPE((int64_t)n[3], 5), n + 4), (int64_t[]){(int64_t)n[0], (int64_t)n[1]}, n[2]);
+    return tl_roi_pool(trial->graph, x, given(trial, TL_SHAPE((int64_t)n[3], 5), n + 4),
+                       (int64_t[]){(int64_t)n[0], (int64_t)n[1]}, n[2]);
 }
 
 static tl_value *region(tl_trial *trial, tl_value *x, const double *n) {
@@ -79,11 +84,13 @@ static tl_value *log_softmax(tl_trial *trial, tl_value *x, UNUSED const double *
 }
 
 static tl_value *build_row(tl_trial *trial, const json_t *row) {
-#define NAMED(function) {#function, function}
+#define NAMED(function)                                                                                                \
+    { #function, function }
     static const struct {
         const char *name;
         tl_value *(*build)(tl_trial *trial, tl_value *x, const double *numbers);
-    } kinds[] = {NAMED(deconvolution), NAMED(resample), NAMED(lstm), NAMED(roi_pool), NAMED(region), NAMED(crop_items), NAMED(gather), NAMED(concat), NAMED(minimum), NAMED(log_softmax)};
+    } kinds[] = {NAMED(deconvolution), NAMED(resample), NAMED(lstm),   NAMED(roi_pool), NAMED(region),
+                 NAMED(crop_items),    NAMED(gather),   NAMED(concat), NAMED(minimum),  NAMED(log_softmax)};
     tl_shape shape;
     shape.rank = read_list(row, 1, shape.dims);
     double numbers[MOST_NUMBERS];
@@ -113,7 +120,8 @@ static tl_value *random_move(tl_graph *graph, tl_value *x, uint32_t *seed) {
         int other = (int)below(seed, axis + 1), moved = axes[other];
         axes[other] = axes[axis];
         axes[axis] = moved;
-        spans[axis] = (tl_span){(int64_t)below(seed, shape.dims[axis] + 2) - 1, 1 + below(seed, 10), (int64_t[]){-2, -1, 1, 3}[below(seed, 4)]};
+        spans[axis] = (tl_span){(int64_t)below(seed, shape.dims[axis] + 2) - 1, 1 + below(seed, 10),
+                                (int64_t[]){-2, -1, 1, 3}[below(seed, 4)]};
         spans[axis] = below(seed, 2) ? spans[axis] : (tl_span){0, shape.dims[axis], 1};
         shape.dims[axis] = shape.dims[axis] == 1 ? 1 + below(seed, 3) : shape.dims[axis];
         how.size[axis % 2] = 1 + below(seed, 9);
@@ -155,10 +163,12 @@ static void wild_indices_give_zeros(void **state) {
     tl_graph *graph = trial.graph;
     tl_value *x = tl_trial_input(&trial, TL_SHAPE(6, 3)), *indices = given(&trial, TL_SHAPE(6), wild), *dx;
     tl_value *boxes = tl_broadcast(graph, tl_reshape(graph, indices, TL_SHAPE(6, 1)), TL_SHAPE(6, 3));
-    tl_value *parts[] = {tl_reshape(graph, tl_cross_entropy(graph, x, indices), TL_SHAPE(6, 1)),
-                         tl_gather(graph, tl_reshape(graph, x, TL_SHAPE(3, 6)), indices),
-                         tl_crop_items(graph, x, indices, NULL, TL_SHAPE(6, 1)),
-                         tl_reshape(graph, tl_roi_pool(graph, tl_reshape(graph, x, TL_SHAPE(3, 6, 1)), boxes, (int64_t[]){2}, 1), TL_SHAPE(6, 2))};
+    tl_value *parts[] = {
+        tl_reshape(graph, tl_cross_entropy(graph, x, indices), TL_SHAPE(6, 1)),
+        tl_gather(graph, tl_reshape(graph, x, TL_SHAPE(3, 6)), indices),
+        tl_crop_items(graph, x, indices, NULL, TL_SHAPE(6, 1)),
+        tl_reshape(graph, tl_roi_pool(graph, tl_reshape(graph, x, TL_SHAPE(3, 6, 1)), boxes, (int64_t[]){2}, 1),
+                   TL_SHAPE(6, 2))};
     tl_value *y = tl_concat(graph, parts, TL_LENGTH(parts), 1);
     tl_gradients(graph, tl_sum(graph, y, 0, 1), &x, 1, &dx);
     const double *all = tl_trial_output(&trial, tl_concat(graph, (tl_value *[]){y, dx}, 2, 1));
@@ -201,7 +211,7 @@ static void normal_draws_follow_the_bell_curve(UNUSED void **state) {
 /* Over bit patterns from the whole of f32, against the C library in f64. */
 static void vector_functions_are_accurate_everywhere(UNUSED void **state) {
     enum { COUNT = 1 << 16 };
-    static const tl_code codes[] = {TL_EXP, TL_EXPM1, TL_LOG, TL_LOG1P, TL_TANH, TL_ERF, TL_SIGMOID};
+    static const tl_code codes[] = {TL_EXP, TL_EXPM1, TL_LOG, TL_LOG1P, TL_TANH, TL_ERF, TL_SIGMOID, TL_SIN, TL_COS};
     tl_trial trial;
     assert_ok(tl_trial_begin(&trial, TALUS_F32));
     tl_value *x = tl_trial_input(&trial, TL_SHAPE(COUNT));
@@ -215,7 +225,9 @@ static void vector_functions_are_accurate_everywhere(UNUSED void **state) {
     for (int f = 0; f < TL_LENGTH(codes); f++)
         for (int i = 0; i < COUNT; i++) {
             double right = (float)tl_code_evaluate(codes[f], inputs[i], 0, 0), got = results[f][i];
-            if (isfinite(right) ? !(fabs(got - right) <= 3 * FLT_EPSILON * fabs(right) + FLT_MIN) : isnan(right) ? !isnan(got) : got != right)
+            if (isfinite(right) ? !(fabs(got - right) <= 3 * FLT_EPSILON * fabs(right) + FLT_MIN)
+                : isnan(right)  ? !isnan(got)
+                                : got != right)
                 fail_msg("%s at %.9g is %.9g, not %.9g", tl_code_formula(codes[f]), inputs[i], got, right);
         }
     tl_trial_release(&trial);
@@ -232,7 +244,8 @@ static void kernels_round_to_f16_as_the_host_does(UNUSED void **state) {
     }
 }
 
-static void refuses(tl_value *(*build)(tl_trial *trial, tl_value *x, const double *n), tl_shape shape, const double *numbers, const char *words) {
+static void refuses(tl_value *(*build)(tl_trial *trial, tl_value *x, const double *n), tl_shape shape,
+                    const double *numbers, const char *words) {
     tl_trial trial;
     assert_ok(tl_trial_begin(&trial, TALUS_F64));
     assert_null(build(&trial, tl_trial_input(&trial, shape), numbers));

@@ -68,7 +68,7 @@ TL_INLINE real tl_share_of(const tl_resample_params *s, int axis, talus_index at
         return 1 / (real)(inputs.end - inputs.first);
     }
     const talus_index distance = tl_numerator(a, output) - input * a.unit;
-    return (real)(a.unit - (distance < 0 ? -distance : distance)) * (1 / (real)a.unit);
+    return 1 - fabs((real)distance) * (1 / (real)a.unit);
 }
 
 TL_INLINE talus_index tl_source_extent(const tl_resample_params *s, int axis) {
@@ -88,13 +88,18 @@ TL_INLINE tl_point tl_resampled_point(const tl_resample_params *s, talus_index i
 /* A loop over the source's positions for `point` along one axis. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `source` is being declared
 #define tl_each_source(source, s, axis, point)                                                                         \
-    for (talus_index source = tl_sources_of(s, axis, point.at[axis]).first, source##_end = tl_sources_of(s, axis, point.at[axis]).end; source < source##_end; source++)
+    for (talus_index source = tl_sources_of(s, axis, point.at[axis]).first,                                            \
+                     source##_end = tl_sources_of(s, axis, point.at[axis]).end;                                        \
+         source < source##_end; source++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-TL_INLINE talus_index tl_source_offset(const tl_resample_params *s, talus_index item, talus_index d, talus_index h, talus_index w) {
-    return (((item * tl_source_extent(s, 0) + d) * tl_source_extent(s, 1) + h) * tl_source_extent(s, 2) + w) * s->channels;
+TL_INLINE talus_index tl_source_offset(const tl_resample_params *s, talus_index item, talus_index d, talus_index h,
+                                       talus_index w) {
+    return (((item * tl_source_extent(s, 0) + d) * tl_source_extent(s, 1) + h) * tl_source_extent(s, 2) + w) *
+           s->channels;
 }
 
-TL_INLINE real tl_source_share(const tl_resample_params *s, tl_point point, talus_index d, talus_index h, talus_index w) {
+TL_INLINE real tl_source_share(const tl_resample_params *s, tl_point point, talus_index d, talus_index h,
+                               talus_index w) {
     return tl_share_of(s, 0, point.at[0], d) * tl_share_of(s, 1, point.at[1], h) * tl_share_of(s, 2, point.at[2], w);
 }

@@ -65,9 +65,27 @@ ELEMENTARY float vector_log1p(float x) {
 /* Below 1, Taylor's series. Above, formula 7.1.26 of Abramowitz and Stegun, whose error is under 1.5e-7. */
 ELEMENTARY float vector_erf(float x) {
     const float z = x * x, t = 1 / (1 + 0.3275911F * fabsf(x));
-    const float high = 1.0F / 1320 - z * (1.0F / 9360 - z * (1.0F / 75600 - z * (1.0F / 685440 - z * (1.0F / 6894720))));
-    const float near = 1.12837917F * x * (1 - z * (1.0F / 3 - z * (1.0F / 10 - z * (1.0F / 42 - z * (1.0F / 216 - z * high)))));
-    const float tail = t * (0.254829592F + t * (-0.284496736F + t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F))));
+    const float high =
+        1.0F / 1320 - z * (1.0F / 9360 - z * (1.0F / 75600 - z * (1.0F / 685440 - z * (1.0F / 6894720))));
+    const float near =
+        1.12837917F * x * (1 - z * (1.0F / 3 - z * (1.0F / 10 - z * (1.0F / 42 - z * (1.0F / 216 - z * high)))));
+    const float tail =
+        t * (0.254829592F + t * (-0.284496736F + t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F))));
     const float far = copysignf(1 - tail * vector_exp(-z), x);
     return z < 1 ? near : far;
+}
+
+ELEMENTARY double less_whole(double turns) {
+    return turns - rint(turns);
+}
+
+/* The sine of x plus `turns`. Each 29 bits of 1 / 2pi make an exact product with x, from which whole turns can be
+ * dropped, so that even the largest x keeps its angle. */
+ELEMENTARY float turned_sine(float x, double turns) {
+    turns += less_whole(x * 0x517CC1Bp-29) + less_whole(x * 0xE4E4415p-58) + less_whole(x * 0x53F84EAp-87) +
+             less_whole(x * 0x1F47D4D3p-116) + less_whole(x * 0xEE06DB1p-145) + less_whole(x * 0x95993C4p-174) +
+             less_whole(x * 0x72083FCp-203);
+    const double near = less_whole(turns), folded = fabs(near) > 0.25 ? copysign(0.5, near) - near : near;
+    const double r = 2 * M_PI * folded, z = r * r, high = 1.0 / 362880 - z * (1.0 / 39916800 - z * (1.0 / 6227020800));
+    return (float)(r * (1 - z * (1.0 / 6 - z * (1.0 / 120 - z * (1.0 / 5040 - z * high)))));
 }

@@ -17,12 +17,16 @@
 #undef log1p
 #undef tanh
 #undef erf
+#undef sin
+#undef cos
 #define exp vector_exp
 #define expm1 vector_expm1
 #define log vector_log
 #define log1p vector_log1p
 #define tanh vector_tanh
 #define erf vector_erf
+#define sin(x) turned_sine(x, 0)
+#define cos(x) turned_sine(x, 0.25)
 #endif
 
 #include "ops/cpu/simd/lstm.inc.h"
