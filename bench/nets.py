@@ -71,7 +71,7 @@ def googlenet() -> nn.Module:
     return torchvision.models.googlenet(aux_logits=False, init_weights=False)
 
 
-class Recurrent(nn.Module):
+class Recurrent(nn.Module):  # type: ignore[misc, unused-ignore]
     """lstm256.json and lstm512.json: sequences of [features, steps], classified by their last state."""
 
     def __init__(self, units: int) -> None:

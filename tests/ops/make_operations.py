@@ -6,6 +6,7 @@ test_operations.c reads in order, the result's shape and its digest.
 
 import itertools
 import json
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +14,6 @@ import numpy as np
 import onnxruntime
 import torch
 import torchvision
-from make_windows import counting
 from onnx import TensorProto, helper, numpy_helper
 from torch.nn import functional
 
@@ -21,6 +21,10 @@ Row = tuple[str, list[int], Sequence[float], torch.Tensor]
 ROUNDINGS = ["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]
 COORDINATES = ["asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners"]
 LINEAR, AREA = 4, 5
+
+
+def counting(shape):
+    return torch.arange(math.prod(shape), dtype=torch.float64).reshape(shape)
 
 
 def data(shape):
@@ -48,8 +52,10 @@ def deconvolutions() -> Iterator[Row]:
 def onnx_resize(x, interpolation, coordinates, scales):
     options = {"mode": "linear"} if interpolation == LINEAR else {"nearest_mode": ROUNDINGS[interpolation]}
     node = helper.make_node("Resize", ["x", "", "s"], ["y"], coordinate_transformation_mode=coordinates, **options)
-    ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in "xy"]
-    graph = helper.make_graph([node], "g", *ends, [numpy_helper.from_array(np.float32([1, 1, *scales]), "s")])
+    first, last = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in "xy"]
+    graph = helper.make_graph(
+        [node], "g", first, last, [numpy_helper.from_array(np.array([1, 1, *scales], np.float32), "s")]
+    )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
     session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
     return torch.from_numpy(session.run(None, {"x": x.float().contiguous().numpy()})[0]).double()

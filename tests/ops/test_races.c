@@ -1,4 +1,5 @@
-/* The dialect's kernels on Oclgrind, a simulated OpenCL device that reports data races and stray accesses. */
+/* The dialect's kernels on Oclgrind, a simulated OpenCL device that reports data races and stray accesses.
+ * It lacks some of LLVM's intrinsics: `clang -x cl -Oz -S -emit-llvm` on a kernel shows which line makes one. */
 #include "core/os/file.h"
 #include "kernel/compile.h"
 #include "plan/check.h"

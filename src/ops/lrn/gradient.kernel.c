@@ -6,8 +6,9 @@ TALUS_OPERATION(lrn_gradient, tl_lrn_params, (TALUS_IN(void, x), TALUS_IN(void, 
         const talus_index i = talus_element(item), channel = i % p.channels, row = i - channel;
         const real power = tl_lrn_real(p.power);
         real direct = 0, through_bases = 0;
-        for (talus_index c = channel < p.after ? 0 : channel - p.after; c <= channel + p.before && c < p.channels;
-             c++) {
+        for (talus_index c = channel - p.after; c <= channel + p.before; c++) {
+            if (c < 0 || c >= p.channels)
+                continue;
             const real base = tl_lrn_base(p, x, row, c), scaled = talus_read(dy, p.type, row + c) * pow(base, -power);
             direct = c == channel ? scaled : direct;
             through_bases += scaled * talus_read(x, p.type, row + c) / base;

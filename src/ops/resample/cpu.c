@@ -37,7 +37,8 @@ static void fill(const tl_piece_job *job, int64_t first, int64_t count, float *t
         for (int64_t d = 0; d < deep->count; d++)
             for (int64_t h = 0; h < down->count; h++) {
                 int64_t offset = tl_source_offset(p, point.item, deep->first + d, down->first + h, across->first);
-                add_line((const float *)job->buffers[0] + offset + channel, p->channels, across, deep->shares[d] * down->shares[h], length, to);
+                add_line((const float *)job->buffers[0] + offset + channel, p->channels, across,
+                         deep->shares[d] * down->shares[h], length, to);
             }
         to += length;
         count -= length;
@@ -48,13 +49,13 @@ static const mixture *list_mixtures(const tl_site *site, int axis) {
     const tl_resample_params *p = site->node->params;
     mixture *list = tl_arena_alloc(site->arena, (size_t)tl_result_extent(p, axis), sizeof *list);
     for (int64_t at = 0; list && at < tl_result_extent(p, axis); at++) {
-        tl_interval sources = tl_sources_of(p, axis, at);
-        float *shares = tl_arena_alloc(site->arena, (size_t)(sources.end - sources.first) + 1, sizeof *shares);
+        int64_t first = tl_source_bound(p, axis, at, false), end = tl_source_bound(p, axis, at, true);
+        float *shares = tl_arena_alloc(site->arena, (size_t)(end - first) + 1, sizeof *shares);
         if (!shares)
             return NULL;
-        for (int64_t source = sources.first; source < sources.end; source++)
-            shares[source - sources.first] = tl_share_of(p, axis, at, source);
-        list[at] = (mixture){sources.first, sources.end - sources.first, shares};
+        for (int64_t source = first; source < end; source++)
+            shares[source - first] = tl_share_of(p, axis, at, source);
+        list[at] = (mixture){first, end - first, shares};
     }
     return list;
 }

@@ -5,31 +5,12 @@
 #include "ops/resample/params.h"
 #include "ops/window.kernel.h"
 
-/* Positions `first` to `end` - 1. */
-typedef struct tl_interval {
-    talus_index first, end;
-} tl_interval;
-
 TL_INLINE talus_index tl_clamped(talus_index value, talus_index highest) {
     return value < 0 ? 0 : value > highest ? highest : value;
 }
 
 TL_INLINE talus_index tl_numerator(tl_resample_axis a, talus_index output) {
     return tl_clamped(output * a.slope + a.offset, (a.input - 1) * a.unit);
-}
-
-/* The parts, of `parts` equal ones, that overlap part `at` of `others`. */
-TL_INLINE tl_interval tl_overlap(talus_index at, talus_index others, talus_index parts) {
-    const tl_interval overlap = {tl_quotient(at * parts, others), tl_quotient((at + 1) * parts + others - 1, others)};
-    return overlap;
-}
-
-TL_INLINE tl_interval tl_inputs_of(tl_resample_axis a, talus_index mode, talus_index output) {
-    if (mode == TL_RESAMPLE_AREA)
-        return tl_overlap(output, a.output, a.input);
-    const talus_index numerator = tl_numerator(a, output), below = tl_quotient(numerator, a.unit);
-    const tl_interval inputs = {below, below + 1 + (mode == TL_RESAMPLE_LINEAR && numerator > below * a.unit)};
-    return inputs;
 }
 
 /* The first output whose numerator is at least `numerator`. */
@@ -41,21 +22,22 @@ TL_INLINE talus_index tl_first_reaching(tl_resample_axis a, talus_index numerato
     return a.slope == 0 ? a.output : tl_clamped(tl_quotient(numerator - a.offset + a.slope - 1, a.slope), a.output);
 }
 
-TL_INLINE tl_interval tl_outputs_of(tl_resample_axis a, talus_index mode, talus_index input) {
-    if (mode == TL_RESAMPLE_AREA)
-        return tl_overlap(input, a.input, a.output);
-    const talus_index lowest = mode == TL_RESAMPLE_LINEAR ? (input - 1) * a.unit + 1 : input * a.unit;
-    const tl_interval outputs = {tl_first_reaching(a, lowest), tl_first_reaching(a, (input + 1) * a.unit)};
-    return outputs;
+/* The parts, of `parts` equal ones, that overlap part `at` of `others`: the first, or one past the last. */
+TL_INLINE talus_index tl_overlap(talus_index at, talus_index others, talus_index parts, bool is_end) {
+    return tl_quotient(is_end ? (at + 1) * parts + others - 1 : at * parts, others);
 }
 
-/* The source's positions for position `at` of the result. */
-TL_INLINE tl_interval tl_sources_of(const tl_resample_params *s, int axis, talus_index at) {
-    if (s->axes[axis].input == 1 && s->axes[axis].output == 1) {
-        const tl_interval only = {0, 1};
-        return only;
-    }
-    return s->is_gradient ? tl_outputs_of(s->axes[axis], s->mode, at) : tl_inputs_of(s->axes[axis], s->mode, at);
+/* The same of the source's positions for position `at` of the result. */
+TL_INLINE talus_index tl_source_bound(const tl_resample_params *s, int axis, talus_index at, bool is_end) {
+    const tl_resample_axis a = s->axes[axis];
+    const bool is_linear = s->mode == TL_RESAMPLE_LINEAR;
+    if (a.input == 1 && a.output == 1)
+        return is_end;
+    if (s->mode == TL_RESAMPLE_AREA)
+        return s->is_gradient ? tl_overlap(at, a.input, a.output, is_end) : tl_overlap(at, a.output, a.input, is_end);
+    if (s->is_gradient)
+        return tl_first_reaching(a, is_end ? (at + 1) * a.unit : is_linear ? (at - 1) * a.unit + 1 : at * a.unit);
+    return tl_quotient(tl_numerator(a, at) + (is_end && is_linear ? a.unit - 1 : 0), a.unit) + is_end;
 }
 
 TL_INLINE real tl_share_of(const tl_resample_params *s, int axis, talus_index at, talus_index source) {
@@ -63,10 +45,8 @@ TL_INLINE real tl_share_of(const tl_resample_params *s, int axis, talus_index at
     const talus_index input = s->is_gradient ? at : source, output = s->is_gradient ? source : at;
     if (s->mode == TL_RESAMPLE_NEAREST || a.input == 1)
         return 1;
-    if (s->mode == TL_RESAMPLE_AREA) {
-        const tl_interval inputs = tl_overlap(output, a.output, a.input);
-        return 1 / (real)(inputs.end - inputs.first);
-    }
+    if (s->mode == TL_RESAMPLE_AREA)
+        return 1 / (real)(tl_overlap(output, a.output, a.input, true) - tl_overlap(output, a.output, a.input, false));
     const talus_index distance = tl_numerator(a, output) - input * a.unit;
     return 1 - fabs((real)distance) * (1 / (real)a.unit);
 }
@@ -88,8 +68,8 @@ TL_INLINE tl_point tl_resampled_point(const tl_resample_params *s, talus_index i
 /* A loop over the source's positions for `point` along one axis. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `source` is being declared
 #define tl_each_source(source, s, axis, point)                                                                         \
-    for (talus_index source = tl_sources_of(s, axis, point.at[axis]).first,                                            \
-                     source##_end = tl_sources_of(s, axis, point.at[axis]).end;                                        \
+    for (talus_index source = tl_source_bound(s, axis, point.at[axis], false),                                         \
+                     source##_end = tl_source_bound(s, axis, point.at[axis], true);                                    \
          source < source##_end; source++)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -21,16 +21,16 @@ TL_INLINE talus_index tl_box_item(const tl_roi_params *s, TALUS_GLOBAL const voi
     return item >= 0 && item < (real)s->items ? (talus_index)item : -1;
 }
 
-TL_INLINE tl_box tl_read_box(const tl_roi_params *s, TALUS_GLOBAL const void *boxes, talus_index number) {
-    tl_box box = {tl_box_item(s, boxes, number), {0, 0, 0}, {1, 1, 1}};
+TL_INLINE void tl_read_box(const tl_roi_params *s, TALUS_GLOBAL const void *boxes, talus_index number, tl_box *box) {
+    const tl_box unit = {tl_box_item(s, boxes, number), {0, 0, 0}, {1, 1, 1}};
+    *box = unit;
     TALUS_UNROLL
     for (int axis = 3 - (int)s->rank; axis < 3; axis++) {
         const talus_index place = number * (1 + 2 * s->rank) + 1 + 2 * (axis - 3 + s->rank);
         const talus_index first = tl_box_edge(s, boxes, place), last = tl_box_edge(s, boxes, place + 1);
-        box.start[axis] = first;
-        box.extent[axis] = last > first ? last - first + 1 : 1;
+        box->start[axis] = first;
+        box->extent[axis] = last > first ? last - first + 1 : 1;
     }
-    return box;
 }
 
 /* The parts, of `parts` equal ones, that overlap part `at` of `others`: the first, and one past the last. */

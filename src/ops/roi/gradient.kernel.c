@@ -2,7 +2,10 @@
 #include "ops/roi/bins.kernel.h"
 
 /* The bins of a box that hold `point`, as a corner and extents; false if there are none. */
-TL_INLINE bool find_bins(const tl_roi_params *s, tl_box box, tl_point point, talus_index *first, talus_index *counts) {
+TL_INLINE bool find_bins(const tl_roi_params *s, TALUS_GLOBAL const void *boxes, talus_index number, tl_point point,
+                         talus_index *first, talus_index *counts) {
+    tl_box box;
+    tl_read_box(s, boxes, number, &box);
     TALUS_UNROLL
     for (int axis = 0; axis < 3; axis++)
         if (point.at[axis] < box.start[axis] || point.at[axis] >= box.start[axis] + box.extent[axis])
@@ -16,7 +19,8 @@ TL_INLINE bool find_bins(const tl_roi_params *s, tl_box box, tl_point point, tal
     return true;
 }
 
-TALUS_OPERATION(roi_pool_gradient, tl_roi_params, (TALUS_IN(void, dy), TALUS_IN(void, boxes), TALUS_IN(int32_t, winners))) {
+TALUS_OPERATION(roi_pool_gradient, tl_roi_params,
+                (TALUS_IN(void, dy), TALUS_IN(void, boxes), TALUS_IN(int32_t, winners))) {
     const tl_roi_params s = p;
     const talus_index place = talus_group() / tl_channel_tiles(&s);
     const talus_index left = talus_group() % tl_channel_tiles(&s) * TALUS_GROUP_SIZE;
@@ -28,7 +32,7 @@ TALUS_OPERATION(roi_pool_gradient, tl_roi_params, (TALUS_IN(void, dy), TALUS_IN(
     }
     for (talus_index box = 0; box < s.boxes; box++) {
         talus_index first[3], counts[3];
-        if (tl_box_item(&s, boxes, box) != point.item || !find_bins(&s, tl_read_box(&s, boxes, box), point, first, counts))
+        if (tl_box_item(&s, boxes, box) != point.item || !find_bins(&s, boxes, box, point, first, counts))
             continue;
         for (tl_point step = {0, {0, 0, 0}}; step.item == 0; step = tl_next_point(step, counts)) {
             talus_index bin = box;

@@ -5,7 +5,8 @@ TALUS_OPERATION(roi_pool, tl_roi_params, (TALUS_IN(void, x), TALUS_IN(void, boxe
     const talus_index place = talus_group() / tl_channel_tiles(&s);
     const talus_index left = talus_group() % tl_channel_tiles(&s) * TALUS_GROUP_SIZE;
     const tl_point bin = tl_point_of(place, s.bins);
-    const tl_box box = tl_read_box(&s, boxes, bin.item);
+    tl_box box;
+    tl_read_box(&s, boxes, bin.item, &box);
     talus_index first[3], end[3];
     TALUS_UNROLL
     for (int axis = 0; axis < 3; axis++) {
