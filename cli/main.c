@@ -6,7 +6,7 @@
 
 enum { EXIT_DONE = 0, EXIT_JOB_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_NO_DEVICE = 3, EXIT_INTERRUPTED = 130 };
 
-static const cli_command *const commands[] = {&cli_train, &cli_eval,  &cli_predict, &cli_inspect, &cli_convert,
+static const cli_command *const commands[] = {&cli_train, &cli_eval,  &cli_predict, &cli_inspect, &cli_export, &cli_convert,
                                               &cli_fetch, &cli_bench, &cli_doctor,  NULL};
 
 static int exit_status(talus_status status) {

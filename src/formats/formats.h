@@ -43,7 +43,12 @@ talus_status tl_model_save(const tl_model *model, const char *path);
 /* Before a model is resolved: makes the number of classes that a weights file was made for, and the input shape if it
  * records one, the model's defaults. */
 talus_status tl_model_take_defaults(tl_model *model, const char *weights_path);
-/* Sets a resolved model's parameters from the tensors of the same names in a .talus or .safetensors file.
- * A wrong shape, or no match at all, is an error that changes nothing; names that match nothing
- * are reported. Where the model states none, a .talus file also gives its preprocessing and class names. */
+/* Sets a resolved model's parameters from the tensors of the same names in a file of any format of weights.
+ * A wrong shape, or no match at all, is an error that changes nothing; names that match nothing, and a head for other
+ * classes, are reported. Where the model states none, a file from talus also gives its preprocessing and class names. */
 talus_status tl_model_load_weights(tl_model *model, const char *path, const tl_notices *notices);
+
+/* The extension of `path` decides the format. Appends lines to `advice` on what the file's user must still do. */
+talus_status tl_model_export(const tl_model *model, const char *path, tl_text *advice);
+/* Whether that needs a resolved model, with values for every parameter. */
+bool tl_export_needs_weights(const char *path);

@@ -137,6 +137,7 @@ static talus_status read_parameter(tl_model *model, const tl_safetensors *file, 
 
 static talus_status read_contents(tl_model *model, const tl_safetensors *file, const tl_notices *notices) {
     TL_TRY(tl_model_resolve(model, NULL, 0, notices));
+    model->origin.head = model->origin.is_imported ? TL_HEAD_BORROWED : TL_HEAD_TRAINED;
     talus_status status = tl_read_progress(model, tl_safetensors_metadata(file, "progress"));
     if (status != TALUS_OK)
         return status == TALUS_BAD_INPUT ? refuse_damage(model->source) : status;

@@ -31,6 +31,7 @@ const tl_key tl_model_keys[] = {
     {"output", .kind = TL_KEY_CUSTOM},
     {"outputs", .kind = TL_KEY_CUSTOM},
     {"loss", .kind = TL_KEY_CUSTOM},
+    {"imported", TL_KEY_FLAG, offsetof(tl_model, origin.is_imported)},
     {"metrics", .kind = TL_KEY_CUSTOM},
     {"train", TL_KEY_GROUP, offsetof(tl_model, training), .members = tl_training_keys},
     {0},

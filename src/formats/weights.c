@@ -1,6 +1,7 @@
-/* Weights by name, from a .talus or .safetensors file into a model. */
+/* Weights by name, from a file of any format into a model. */
 #include "formats/weights.h"
 
+#include "core/numbers.h"
 #include "formats/readers.h"
 #include "model/parameters.h"
 
@@ -29,44 +30,61 @@ talus_status tl_take_tensor(const tl_model *model, const tl_parameter *parameter
     return TALUS_OK;
 }
 
-typedef struct weights_file {
-    const char *path;
-    tl_safetensors contents;
-    tl_model *definition; /* NULL unless it is a .talus file */
-} weights_file;
-
-static talus_status open_weights(weights_file *file) {
-    TL_TRY(tl_safetensors_read(file->path, &file->contents));
-    if (!tl_is_talus_file(&file->contents))
-        return TALUS_OK;
-    return tl_read_talus_definition(file->path, &file->contents, NULL, &file->definition);
+static const tl_parameter *find_parameter(const tl_model *model, const char *name) {
+    for (int i = 0; model && i < model->parameter_count; i++)
+        if (strcmp(model->parameters[i].name, name) == 0)
+            return &model->parameters[i];
+    return NULL;
 }
 
-static void close_weights(weights_file *file) {
-    tl_model_destroy(file->definition);
-    tl_safetensors_release(&file->contents);
+/* A view, whose `data` is NULL if the file has no such tensor. */
+static tl_array find_tensor(const tl_weights *file, const char *name) {
+    const tl_array *tensor = tl_safetensors_find(&file->contents, name);
+    const tl_parameter *spare = tensor ? NULL : find_parameter(file->spare, name);
+    if (spare)
+        return (tl_array){file->spare->dtype, spare->shape, .data = spare->values};
+    return tensor ? (tl_array){tensor->dtype, tensor->shape, .data = tensor->data} : (tl_array){0};
 }
 
-static void take_defaults(tl_model *model, const weights_file *file) {
-    if (file->definition)
-        model->default_input_shape = file->definition->columns[0].shape;
+/* The axis of a layer's weights that counts its units or filters. */
+static int width_axis(const tl_layer *layer) {
+    return strcmp(layer->type->name, "deconv") == 0;
+}
+
+static void take_defaults(tl_model *model, const tl_weights *file) {
+    const tl_model *source = file->definition ? file->definition : file->spare;
+    if (source && !source->origin.open_axes)
+        model->default_input_shape = source->columns[0].shape;
     for (int i = 1; i < model->layer_count; i++) {
+        const tl_layer *layer = &model->layers[i];
         char name[TL_MAX_NAME + sizeof ".weight"];
-        snprintf(name, sizeof name, "%s.weight", model->layers[i].name);
-        bool counts_classes = model->layers[i].width == TL_AS_MANY_AS_CLASSES;
-        const tl_array *tensor = counts_classes ? tl_safetensors_find(&file->contents, name) : NULL;
-        if (tensor && tensor->shape.rank > 0 && tensor->shape.dims[0] <= TL_MAX_EXTENT)
-            model->default_classes = tensor->shape.dims[0];
+        snprintf(name, sizeof name, "%s.weight", layer->name);
+        tl_shape shape = layer->width == TL_AS_MANY_AS_CLASSES ? find_tensor(file, name).shape : TL_SCALAR;
+        if (shape.rank > width_axis(layer) && shape.dims[width_axis(layer)] <= TL_MAX_EXTENT)
+            model->default_classes = shape.dims[width_axis(layer)];
     }
+    if (model->classes == 0)
+        model->origin.head = TL_HEAD_BORROWED;
 }
 
 talus_status tl_model_take_defaults(tl_model *model, const char *weights_path) {
-    weights_file file = {.path = weights_path};
-    talus_status status = open_weights(&file);
+    tl_weights file;
+    talus_status status = tl_weights_open(weights_path, &file);
+    if (status == TALUS_OK)
+        status = tl_weights_rename(&file, model, NULL);
     if (status == TALUS_OK)
         take_defaults(model, &file);
-    close_weights(&file);
+    tl_weights_close(&file);
     return status;
+}
+
+/* Whether a tensor is that of a head for another number of classes. */
+static bool is_other_head(const tl_model *model, const tl_parameter *parameter, const tl_array *tensor) {
+    const tl_layer *layer = &model->layers[parameter->layer];
+    tl_shape shape = tensor->shape;
+    int axis = parameter->is_bias ? 0 : width_axis(layer);
+    shape.dims[axis] = parameter->shape.dims[axis];
+    return layer->width == TL_AS_MANY_AS_CLASSES && tl_shape_equal(&shape, &parameter->shape) && !tl_shape_equal(&shape, &tensor->shape);
 }
 
 /* The first few of some names, for a message. */
@@ -82,22 +100,15 @@ static void list_name(name_list *list, const char *name) {
         tl_text_printf(&list->text, " and more");
 }
 
-static bool has_parameter(const tl_model *model, const char *name) {
-    for (int i = 0; i < model->parameter_count; i++)
-        if (strcmp(model->parameters[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-static talus_status report_unmatched(const tl_model *model, const weights_file *file, const tl_notices *notices) {
+static talus_status report_unmatched(const tl_model *model, const tl_weights *file, const tl_notices *notices) {
     name_list unused = {0}, absent = {0};
     for (int i = 0; i < file->contents.tensor_count; i++) {
         const char *name = file->contents.tensors[i].name;
-        if (!has_parameter(model, name) && !(file->definition && strstr(name, "solver/") == name))
+        if (!find_parameter(model, name) && !(file->is_talus_file && strstr(name, "solver/") == name))
             list_name(&unused, name);
     }
     for (int i = 0; i < model->parameter_count; i++)
-        if (!tl_safetensors_find(&file->contents, model->parameters[i].name))
+        if (!find_tensor(file, model->parameters[i].name).data && !model->parameters[i].start)
             list_name(&absent, model->parameters[i].name);
     talus_status status = TALUS_OK;
     if (absent.count > 0 && absent.count == model->parameter_count)
@@ -116,44 +127,57 @@ static talus_status report_unmatched(const tl_model *model, const weights_file *
     return status;
 }
 
-static talus_status take_labelling(tl_model *model, const weights_file *file) {
-    const tl_model *trained = file->definition;
-    if (!model->columns[0].preprocessing.stated)
-        TL_TRY(tl_model_set_preprocessing(model, 0, trained->columns[0].preprocessing));
-    return tl_model_adopt_class_names(model, trained->class_names, trained->classes);
+static talus_status take_labelling(tl_model *model, const tl_model *trained, bool keeps_head) {
+    for (int i = 0; i < tl_min(model->input_count, trained->input_count); i++)
+        if (!model->columns[i].preprocessing.stated)
+            TL_TRY(tl_model_set_preprocessing(model, i, trained->columns[i].preprocessing));
+    return keeps_head ? tl_model_adopt_class_names(model, trained->class_names, trained->classes) : TALUS_OK;
 }
 
-static talus_status take_weights(tl_model *model, const weights_file *file, const tl_notices *notices) {
+static talus_status check_tensors(const tl_model *model, const tl_weights *file, bool *has_doubles) {
     for (int i = 0; i < model->parameter_count; i++) {
         const tl_parameter *parameter = &model->parameters[i];
-        const tl_array *tensor = tl_safetensors_find(&file->contents, parameter->name);
-        if (tensor)
-            TL_TRY(tl_check_tensor(model, parameter, file->path, parameter->name, tensor));
+        tl_array tensor = find_tensor(file, parameter->name);
+        if (tensor.data && !is_other_head(model, parameter, &tensor))
+            TL_TRY(tl_check_tensor(model, parameter, file->path, parameter->name, &tensor));
+        *has_doubles |= tensor.dtype == TALUS_F64;
     }
+    return TALUS_OK;
+}
+
+static talus_status take_weights(tl_model *model, const tl_weights *file, const tl_notices *notices) {
+    bool has_doubles = false, keeps_head = true;
+    TL_TRY(check_tensors(model, file, &has_doubles));
     TL_TRY(report_unmatched(model, file, notices));
-    /* Precision is kept until tl_model_initialise says what the run needs. */
-    for (int i = 0; i < file->contents.tensor_count; i++)
-        if (file->contents.tensors[i].array.dtype == TALUS_F64)
-            TL_TRY(tl_model_set_dtype(model, TALUS_F64));
+    if (has_doubles) /* precision is kept until tl_model_initialise says what the run needs */
+        TL_TRY(tl_model_set_dtype(model, TALUS_F64));
     for (int i = 0; i < model->parameter_count; i++) {
         tl_parameter *parameter = &model->parameters[i];
-        const tl_array *tensor = tl_safetensors_find(&file->contents, parameter->name);
-        if (tensor)
-            TL_TRY(tl_take_tensor(model, parameter, tensor, &parameter->values));
+        const tl_layer *layer = &model->layers[parameter->layer];
+        tl_array tensor = find_tensor(file, parameter->name);
+        bool is_left_out = tensor.data && is_other_head(model, parameter, &tensor);
+        keeps_head &= !is_left_out;
+        if (is_left_out && !parameter->is_bias)
+            tl_notify(notices, "%s: the head \"%s\" is for %lld classes there and %lld here, so it is replaced by a new one", file->path,
+                      layer->name, (long long)tensor.shape.dims[width_axis(layer)], (long long)layer->shape.dims[0]);
+        else if (tensor.data && !is_left_out)
+            TL_TRY(tl_take_tensor(model, parameter, &tensor, &parameter->values));
     }
-    return file->definition ? take_labelling(model, file) : TALUS_OK;
+    return file->definition ? take_labelling(model, file->definition, keeps_head) : TALUS_OK;
 }
 
 talus_status tl_model_load_weights(tl_model *model, const char *path, const tl_notices *notices) {
-    weights_file file = {.path = path};
-    talus_status status = open_weights(&file);
+    tl_weights file;
+    talus_status status = tl_weights_open(path, &file);
+    if (status == TALUS_OK)
+        status = tl_weights_rename(&file, model, notices);
     if (status == TALUS_OK)
         status = take_weights(model, &file, notices);
-    close_weights(&file);
+    tl_weights_close(&file);
     return status;
 }
 
 talus_status tl_model_take_tensors(tl_model *model, const char *path, const tl_safetensors *tensors,
                                    const tl_notices *notices) {
-    return take_weights(model, &(weights_file){.path = path, .contents = *tensors}, notices);
+    return take_weights(model, &(tl_weights){.path = path, .contents = *tensors}, notices);
 }

@@ -85,7 +85,7 @@ tl_value *tl_lower_result(tl_lowering *lowering, int layer, bool activated) {
 tl_value *tl_lower_tap(tl_lowering *lowering, tl_tap tap) {
     tl_graph *graph = lowering->graph;
     const tl_layer *layer = &lowering->model->layers[tap.layer];
-    tl_squashing squashing = tap.point == TL_AS_PREDICTED ? tl_layer_squashing(lowering->model, tap.layer, lowering->training) : TL_UNSQUASHED;
+    tl_squashing squashing = tap.point == TL_AS_PREDICTED && !lowering->model->origin.is_imported ? tl_layer_squashing(lowering->model, tap.layer, lowering->training) : TL_UNSQUASHED;
     tl_graph_set_origin(graph, layer->name);
     tl_value *x = NULL;
     if (squashing == TL_UNSQUASHED)

@@ -36,11 +36,20 @@ typedef struct tl_alias {
     tl_reference meaning;
 } tl_alias;
 
-/* What a model that already has weights still leaves to its data: see train/adapt.h. */
+/* When training replaces the layer that has a unit for each class. */
+typedef enum tl_head_rule {
+    TL_HEAD_STATED,  /* never */
+    TL_HEAD_TRAINED, /* for data whose classes have other names */
+    TL_HEAD_BORROWED /* also for another number of classes: the model's is only that of its weights */
+} tl_head_rule;
+
+/* What a model that has weights already still leaves to its data: see train/adapt.h. */
 typedef struct tl_model_origin {
-    bool is_imported;       /* it has no loss until it is trained */
-    bool takes_any_classes; /* their number is only that of the weights */
-    unsigned open_axes;     /* bit i: the extent of the first input's axis i is a guess */
+    bool is_imported; /* and not trained since: its loss adds nothing to what is predicted */
+    bool guesses_loss;
+    tl_head_rule head;
+    unsigned open_axes; /* bit i: the extent of the first input's axis i is a guess */
+    tl_texts overrides; /* with open axes: those to read the file with again */
 } tl_model_origin;
 
 struct tl_model {

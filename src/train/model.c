@@ -70,7 +70,7 @@ static talus_status read_network(talus_model *model, const char *source, const c
     tl_model *network = NULL;
     TL_TRY(json ? tl_model_parse(source, json, strlen(json), &reading, &network)
                 : tl_model_read(source, &reading, &network));
-    model->is_from_checkpoint = network->resolved;
+    model->is_from_checkpoint = network->origin.head == TL_HEAD_TRAINED;
     talus_status status = apply_options(model, network);
     tl_model_destroy(status == TALUS_OK ? model->network : network);
     TL_TRY(status);

@@ -3,6 +3,7 @@
 #include "data/fitting.h"
 #include "data/names.h"
 #include "formats/formats.h"
+#include "train/adapt.h"
 #include "train/handles.h"
 #include "train/settings.h"
 
@@ -203,7 +204,7 @@ static talus_status resolve(tl_model *network, const tl_dataset *dataset, tl_dat
     return tl_model_resolve(network, NULL, classes, notices);
 }
 
-talus_status tl_resolve_for_dataset(tl_model *network, const tl_dataset *dataset, tl_data_use use,
+static talus_status resolve_for_dataset(tl_model *network, const tl_dataset *dataset, tl_data_use use,
                                     const tl_notices *notices) {
     if (use == TL_DATA_TO_TRAIN && dataset->has_measurements && tl_can_regress(network))
         TL_TRY(tl_regress(network, dataset, notices));
@@ -214,7 +215,22 @@ talus_status tl_resolve_for_dataset(tl_model *network, const tl_dataset *dataset
     talus_status status = network->resolved ? TALUS_OK : resolve(network, dataset, use, notices);
     if (status != TALUS_OK)
         memcpy(network->columns, stated, sizeof stated);
-    return status == TALUS_OK && use == TL_DATA_TO_TRAIN ? name_classes(network, dataset) : status;
+    return status;
+}
+
+talus_status tl_resolve_for_dataset(tl_model *network, const tl_dataset *dataset, tl_data_use use,
+                                    const tl_notices *notices) {
+    if (network->origin.open_axes && !dataset->columns[0].photos)
+        TL_TRY(tl_adapt_input(network, shape_of_items(network, &dataset->columns[0].array.shape)));
+    if (use != TL_DATA_TO_PREDICT)
+        TL_TRY(tl_adapt_loss(network, dataset, notices));
+    if (use != TL_DATA_TO_TRAIN)
+        return resolve_for_dataset(network, dataset, use, notices);
+    tl_model *earlier = NULL;
+    TL_TRY(tl_open_head(network, dataset, &earlier));
+    talus_status status = resolve_for_dataset(network, dataset, use, notices);
+    TL_TRY(tl_close_head(network, earlier, dataset, status, notices));
+    return name_classes(network, dataset);
 }
 
 void tl_lengthen_for_table(tl_model *network, const tl_items *items, const tl_notices *notices) {
@@ -231,6 +247,7 @@ void tl_lengthen_for_table(tl_model *network, const tl_items *items, const tl_no
 }
 
 talus_status tl_resolve_like(tl_model *network, const tl_model *trained, const tl_notices *notices) {
+    TL_TRY(tl_adapt_like(network, trained));
     TL_TRY(tl_regress_like(network, trained));
     for (int i = 1; i < tl_min(network->input_count, trained->input_count); i++)
         if (network->columns[i].shape.rank == 0)

@@ -9,10 +9,6 @@
 enum { TL_ONNX_FLOAT = 1, TL_ONNX_INT64 = 7, TL_ONNX_BOOL = 9, TL_ONNX_DOUBLE = 11 }; /* types of element */
 enum { TL_ONNX_ROOM_PER_BYTE = 16 };
 
-/* The keys of the metadata that talus writes. Each value is JSON. */
-#define TL_ONNX_CLASSES_KEY "class_names"
-#define TL_ONNX_INPUTS_KEY "talus_inputs" /* by input: the preprocessing that is not in the graph */
-
 typedef struct tl_onnx_file {
     const char *path;
     tl_arena arena;

@@ -72,6 +72,8 @@ tl_squashing tl_measure_squashing(const tl_model *model, const tl_measure *measu
 
 /* That of the first loss on `layer` that has one. */
 tl_squashing tl_layer_squashing(const tl_model *model, int layer, bool training);
+/* What a prediction of `layer` applies beyond the layer itself. */
+tl_squashing tl_added_squashing(const tl_model *model, int layer);
 /* The result of `layer`, short of `squashing` if it ends in that. */
 tl_value *tl_lower_scores(tl_lowering *lowering, int layer, tl_squashing squashing);
 tl_value *tl_squash(tl_graph *graph, tl_value *scores, tl_squashing squashing);

@@ -33,6 +33,11 @@ tl_squashing tl_layer_squashing(const tl_model *model, int layer, bool training)
     return TL_UNSQUASHED;
 }
 
+tl_squashing tl_added_squashing(const tl_model *model, int layer) {
+    tl_squashing squashing = model->origin.is_imported ? TL_UNSQUASHED : tl_layer_squashing(model, layer, false);
+    return ending(&model->layers[see_through(model, layer, false)]) == squashing ? TL_UNSQUASHED : squashing;
+}
+
 tl_value *tl_lower_scores(tl_lowering *lowering, int layer, tl_squashing squashing) {
     layer = see_through(lowering->model, layer, lowering->training);
     return tl_lower_result(lowering, layer,

@@ -100,6 +100,12 @@ static bool write_outputs(definition *self, const int *outputs, int count) {
     return json_object_set_new(self->root, "aliases", aliases) == 0 && written;
 }
 
+/* For training and evaluation. Its target must not have a layer's name. */
+static bool write_loss(definition *self, const tl_shape *output) {
+    const char *type = output->dims[0] > 1 ? "cross_entropy" : "binary_cross_entropy";
+    return json_object_update_new(self->root, json_pack("{s:b, s:{s:s, s:s}}", "imported", true, "loss", "type", type, "target", unique_name(self, "label"))) == 0;
+}
+
 /* Folding has used these shapes, so a layer that disagreed would give wrong results. */
 static talus_status check_shapes(const definition *self, const tl_model *model) {
     for (int i = 0, next = 0; i < self->in->layer_count; i++) {
@@ -141,7 +147,8 @@ static talus_status write_definition(definition *self, const int *outputs, int o
     bool written = json_object_set_new(self->root, "layers", json_array()) == 0;
     for (int i = 0; i < in->layer_count && written; i++)
         written = !self->needed[i] || write_layer(self, i);
-    TL_TRY(written && write_outputs(self, outputs, output_count) ? in->status : tl_out_of_memory());
+    written = written && write_outputs(self, outputs, output_count) && write_loss(self, &in->layers[outputs[0]].shape);
+    TL_TRY(written ? in->status : tl_out_of_memory());
     return widen_integers(self);
 }
 

@@ -20,6 +20,10 @@ static tl_onnx_value gates_of(tl_onnx_import *in, int input, int direction, int 
         for (int part = 0; part < parts; part++)
             elements[i] +=
                 tl_onnx_element(&stored, ((direction * parts + part) * GATES + sources[i / gate]) * gate + i % gate);
+    /* talus's own exports name the table after the parameter. */
+    const char *suffix = stored.stored_name ? strstr(stored.stored_name, "_iofg") : NULL;
+    if (suffix && suffix - stored.stored_name < 2 * TL_MAX_NAME)
+        made.stored_name = tl_arena_format(&in->file->arena, "%.*s", (int)(suffix - stored.stored_name), stored.stored_name);
     return made;
 }
 

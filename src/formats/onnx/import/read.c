@@ -2,16 +2,19 @@
 #include "formats/onnx/import/import.h"
 
 #include "formats/json_text.h"
+#include "formats/metadata.h"
 #include "formats/onnx/onnx.h"
 
 #include <stdio.h>
 #include <string.h>
 
+enum { MOST_INPUTS = TL_MAX_COLUMNS - 1 }; /* the loss takes a column */
+
 typedef struct reader {
     tl_onnx_file file;
     const tl_read_options *options;
     json_t *uses;
-    const TlPb__Port *inputs[TL_MAX_COLUMNS];
+    const TlPb__Port *inputs[MOST_INPUTS];
     int input_count;
     bool needs_batch; /* as the last reading found */
 } reader;
@@ -25,15 +28,15 @@ static talus_status list_inputs(reader *self) {
         listed &= json_object_set_new_nocheck(stored, tl_onnx_text(graph->initialisers[i]->name), json_true()) == 0;
     size_t count = 0;
     for (size_t i = 0; i < graph->n_inputs; i++)
-        if (!json_object_get(stored, tl_onnx_text(graph->inputs[i]->name)) && count++ < TL_MAX_COLUMNS)
+        if (!json_object_get(stored, tl_onnx_text(graph->inputs[i]->name)) && count++ < MOST_INPUTS)
             self->inputs[self->input_count++] = graph->inputs[i];
     json_decref(stored);
     TL_TRY(listed ? TALUS_OK : tl_out_of_memory());
-    if (count == 0 || count > TL_MAX_COLUMNS || graph->n_outputs == 0 || graph->n_outputs > TL_MAX_LAYERS)
+    if (count == 0 || count > MOST_INPUTS || graph->n_outputs == 0 || graph->n_outputs > TL_MAX_LAYERS)
         return tl_fail(
             TALUS_BAD_INPUT,
             "its graph has %zu inputs and %zu outputs, and talus takes 1 to %d and 1 to %d; export it with its weights",
-            count, graph->n_outputs, TL_MAX_COLUMNS, TL_MAX_LAYERS);
+            count, graph->n_outputs, MOST_INPUTS, TL_MAX_LAYERS);
     return TALUS_OK;
 }
 
@@ -62,7 +65,8 @@ static json_t *read_metadata(const reader *self, const char *key) {
 }
 
 static talus_status define_inputs(const reader *self, tl_onnx_import *in, tl_onnx_reading reading, json_t *root) {
-    json_t *preprocessing = read_metadata(self, TL_ONNX_INPUTS_KEY);
+    bool is_own = strcmp(tl_onnx_text(self->file.model->producer), "talus") == 0;
+    json_t *preprocessing = is_own ? read_metadata(self, TL_PREPROCESSING_KEY) : NULL;
     for (int i = 0; i < self->input_count && in->status == TALUS_OK; i++) {
         json_t *input = tl_onnx_define_input(in, self->inputs[i], self->inputs[0], reading, self->options->input_shape);
         json_t *stated = json_object_get(preprocessing, tl_onnx_text(self->inputs[i]->name));
@@ -78,7 +82,7 @@ static talus_status define_inputs(const reader *self, tl_onnx_import *in, tl_onn
 }
 
 static void name_classes(const reader *self, const tl_shape *output, json_t *root) {
-    json_t *names = read_metadata(self, TL_ONNX_CLASSES_KEY);
+    json_t *names = read_metadata(self, TL_CLASSES_KEY);
     bool fits = (int64_t)json_array_size(names) == output->dims[0];
     for (size_t i = 0; i < json_array_size(names); i++)
         fits = fits && json_is_string(json_array_get(names, i));
@@ -138,6 +142,17 @@ static void announce(const reader *self, const tl_onnx_import *in, tl_onnx_readi
         tl_notify(notices, "%s: its input has no batch axis, so each item is a whole %s", path, tl_shape_label(&first->shape).text);
 }
 
+static talus_status note_origin(tl_model *model, unsigned open_axes, const tl_read_options *options) {
+    const char **overrides = tl_arena_alloc(&model->arena, (size_t)options->override_count + 1, sizeof *overrides);
+    model->origin.head = TL_HEAD_BORROWED;
+    model->origin.open_axes = open_axes;
+    model->origin.guesses_loss = true;
+    for (int i = 0; i < options->override_count; i++)
+        model->origin.guesses_loss &= strncmp(options->overrides[i], "loss", strlen("loss")) != 0;
+    model->origin.overrides = (tl_texts){options->override_count, overrides};
+    return overrides ? tl_model_copy_names(model, options->overrides, options->override_count, overrides) : tl_out_of_memory();
+}
+
 static talus_status read_as(reader *self, tl_onnx_reading reading, tl_model **model) {
     int count = (int)self->file.model->graph->n_outputs,
         *outputs = tl_arena_alloc(&self->file.arena, (size_t)count, sizeof *outputs);
@@ -148,8 +163,9 @@ static talus_status read_as(reader *self, tl_onnx_reading reading, tl_model **mo
         status = tl_onnx_make_model(&in, root, outputs, count, self->options, model);
     else
         tl_prefix_message("%s", self->file.path);
+    if (status == TALUS_OK)
+        status = note_origin(*model, in.open_axes, self->options);
     if (status == TALUS_OK) {
-        (*model)->origin = (tl_model_origin){.is_imported = true, .takes_any_classes = true, .open_axes = in.open_axes};
         announce(self, &in, reading);
     } else {
         tl_model_destroy(*model);
