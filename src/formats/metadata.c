@@ -1,5 +1,6 @@
 #include "formats/metadata.h"
 
+#include "core/numbers.h"
 #include "formats/json_keys.h"
 #include "model/losses/losses.h"
 
@@ -28,7 +29,8 @@ static json_t *write_preprocessing(const tl_model *model, bool scales_itself) {
     return by_input;
 }
 
-talus_status tl_export_metadata(const tl_model *model, bool scales_itself, tl_arena *arena, tl_metadata *entries, int *count) {
+talus_status tl_export_metadata(const tl_model *model, bool scales_itself, tl_arena *arena, tl_metadata *entries,
+                                int *count) {
     const char *keys[TL_MOST_METADATA] = {TL_DEFINITION_KEY, TL_PREPROCESSING_KEY, TL_CLASSES_KEY};
     json_t *values[TL_MOST_METADATA] = {0};
     TL_TRY(tl_model_to_json(model, &values[0]));
@@ -58,7 +60,8 @@ static void advise_arithmetic(const tl_model_column *input, bool scales_itself, 
     if (!how->stated && !input->is_exact) {
         tl_text_printf(advice, "  Divide bytes by 255; give other numbers as they are.\n");
     } else if (!has_any || scales_itself) {
-        tl_text_printf(advice, "  Give the values as they are stored, so bytes from 0 to 255%s.\n", has_any ? ": the graph normalises them" : "");
+        tl_text_printf(advice, "  Give the values as they are stored, so bytes from 0 to 255%s.\n",
+                       has_any ? ": the graph normalises them" : "");
     } else {
         tl_text_printf(advice, "  Take the values as they are stored");
         if (how->mean_image)
@@ -79,9 +82,11 @@ static void advise_geometry(const tl_model_column *input, tl_text *advice) {
         size.dims[axis] = input->shape.dims[axis + 1];
     tl_resized_extents(how, size.rank, size.dims, size.dims, resized.dims);
     if (tl_has_resize(how) && how->resize.for_all)
-        tl_text_printf(advice, "  Resize a photo's shorter side to %" PRId64 " (%s).\n", resized.dims[0], filters[how->interpolation]);
+        tl_text_printf(advice, "  Resize a photo's shorter side to %" PRId64 " (%s).\n", resized.dims[0],
+                       filters[how->interpolation]);
     else if (tl_has_resize(how))
-        tl_text_printf(advice, "  Resize a photo to %s (%s).\n", tl_shape_label(&resized).text, filters[how->interpolation]);
+        tl_text_printf(advice, "  Resize a photo to %s (%s).\n", tl_shape_label(&resized).text,
+                       filters[how->interpolation]);
     if (tl_has_crop(how) || how->resize.for_all)
         tl_text_printf(advice, "  Crop the central %s.\n", tl_shape_label(&size).text);
     if (input->shape.rank == 3 && input->shape.dims[0] == 3)
@@ -89,8 +94,8 @@ static void advise_geometry(const tl_model_column *input, tl_text *advice) {
 }
 
 static void advise_input(const tl_model_column *input, bool scales_itself, tl_text *advice) {
-    tl_text_printf(advice, "Input \"%s\" is float32, Nx%s for N items%s.\n", input->name, tl_shape_label(&input->shape).text,
-                   input->shape.rank > 1 ? ", channels first" : "");
+    tl_text_printf(advice, "Input \"%s\" is float32, Nx%s for N items%s.\n", input->name,
+                   tl_shape_label(&input->shape).text, input->shape.rank > 1 ? ", channels first" : "");
     tl_texts columns = input->preprocessing.columns;
     for (int64_t i = 0; i < tl_min(columns.count, NAMES_SHOWN); i++)
         tl_text_printf(advice, "%s\"%s\"", i == 0 ? "  Its columns are, in order, " : ", ", columns.values[i]);
@@ -110,7 +115,7 @@ void tl_export_advice(const tl_model *model, bool scales_itself, tl_text *advice
     for (int i = 0; i < model->output_count && !scales_itself; i++) {
         tl_squashing added = tl_added_squashing(model, model->outputs[i].layer);
         if (added != TL_UNSQUASHED)
-            tl_text_printf(advice, "Apply a %s to \"%s\" for probabilities.\n", added == TL_BY_SOFTMAX ? "softmax" : "sigmoid",
-                           model->layers[model->outputs[i].layer].name);
+            tl_text_printf(advice, "Apply a %s to \"%s\" for probabilities.\n",
+                           added == TL_BY_SOFTMAX ? "softmax" : "sigmoid", model->layers[model->outputs[i].layer].name);
     }
 }

@@ -19,7 +19,7 @@ typedef struct tl_onnx_export {
     const char **results;    /* by layer; a constant's has a batch of one */
     const char **parameters; /* by parameter, once it is stored */
     const tl_layer *layer;   /* the one at hand */
-    const char *items; /* an input of the graph, whose first axis is the batch */
+    const char *items;       /* an input of the graph, whose first axis is the batch */
 } tl_onnx_export;
 
 /* nodes.c */
@@ -57,7 +57,7 @@ const char *tl_export_table(tl_onnx_export *out, tl_shape shape, float **element
 
 /* The field of one of the layer's keys, which must exist. */
 const void *tl_export_setting(const tl_layer *layer, const char *key);
-#define TL_SETTING(type, out, key) (*(const type *)tl_export_setting((out)->layer, key))
+#define TL_SETTING(type, out, key) (*(type const *)tl_export_setting((out)->layer, key))
 const char *tl_export_choice(const tl_onnx_export *out, const char *key);
 bool tl_export_chooses(const tl_onnx_export *out, const char *key, const char *choice);
 
@@ -86,7 +86,8 @@ const char *tl_export_positions(tl_onnx_export *out, int64_t count, int rank);
 
 /* pooling.c. x is [batch, input...]. */
 typedef enum tl_export_divisor { TL_BY_ELEMENTS, TL_BY_PADDED_ELEMENTS, TL_BY_WINDOW } tl_export_divisor;
-const char *tl_export_average(tl_onnx_export *out, const char *x, tl_shape input, const tl_window *window, tl_export_divisor divisor);
+const char *tl_export_average(tl_onnx_export *out, const char *x, tl_shape input, const tl_window *window,
+                              tl_export_divisor divisor);
 /* A window over the channels, for a tensor that is [batch, 1, channels, positions]. */
 tl_window tl_export_across(const tl_window *line);
 void tl_export_set_window(tl_onnx_export *out, const tl_window *window);
@@ -102,4 +103,5 @@ typedef struct tl_onnx_writer {
     const char *operation;
 } tl_onnx_writer;
 
-extern const tl_onnx_writer tl_export_elementwise[], tl_export_products[], tl_export_poolings[], tl_export_normalisations[], tl_export_moves[];
+extern const tl_onnx_writer tl_export_elementwise[], tl_export_products[], tl_export_poolings[],
+    tl_export_normalisations[], tl_export_moves[];

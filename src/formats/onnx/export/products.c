@@ -1,6 +1,8 @@
 /* Layers that multiply: conv, deconv, dense, matmul, embedding and lstm. */
 #include "formats/onnx/export/export.h"
 
+#include "model/layers/layers.h"
+
 #include <stdio.h>
 
 enum { GATES = 4 };
@@ -39,10 +41,11 @@ static const char *write_deconv(tl_onnx_export *out, const char *operation) {
 }
 
 static const char *write_dense(tl_onnx_export *out, const char *operation) {
-    const char *x = tl_export_input(out, 0), *weight = tl_export_parameter(out, tl_export_find(out, "weight"));
+    const char *x = tl_export_input(out, 0);
+    const char *weight = tl_export_parameter(out, &out->model->parameters[out->layer->parameters[TL_WEIGHT]]);
     x = tl_export_input_shape(out, 0)->rank > 1 ? TL_NODE(out, "Flatten", x) : x;
     x = TL_NODE(out, operation, x, weight, tl_export_parameter(out, tl_export_find(out, "bias")));
-    tl_export_set_integer(out, "transB", !out->layer->tied.name);
+    tl_export_set_integer(out, "transB", !TL_SETTING(char *, out, "tied"));
     return x;
 }
 
@@ -53,7 +56,8 @@ static const char *write_matmul(tl_onnx_export *out, const char *operation) {
 
 static const char *write_embedding(tl_onnx_export *out, const char *operation) {
     const tl_shape *shape = &out->layer->shape;
-    const char *indices = tl_export_reshape(out, tl_export_input(out, 0), TL_SHAPE(tl_shape_count(shape) / shape->dims[0]));
+    const char *indices =
+        tl_export_reshape(out, tl_export_input(out, 0), TL_SHAPE(tl_shape_count(shape) / shape->dims[0]));
     indices = tl_export_cast(out, indices, TL_ONNX_INT64);
     const char *vectors = TL_NODE(out, operation, tl_export_parameter(out, tl_export_find(out, "weight")), indices);
     return tl_export_reshape(out, tl_export_move(out, vectors, 3, 2, 1), *shape);
@@ -75,7 +79,8 @@ static const char *gate_table(tl_onnx_export *out, const tl_parameter *first, co
     for (int64_t row = 0; to && row < rows; row++)
         for (int part = 0; part < (second ? 2 : 1); part++)
             for (int64_t i = 0; i < widths[part]; i++)
-                *to++ = (float)tl_element_get((part ? second : first)->values, out->model->dtype, (sources[row / units] * units + row % units) * widths[part] + i);
+                *to++ = (float)tl_element_get((part ? second : first)->values, out->model->dtype,
+                                              (sources[row / units] * units + row % units) * widths[part] + i);
     return table;
 }
 
@@ -96,11 +101,17 @@ static const char *write_lstm(tl_onnx_export *out, const char *operation) {
     x = TL_NODE(out, operation, x, weight, recurrent, bias ? gate_table(out, bias, NULL) : NULL);
     tl_export_set_integer(out, "hidden_size", units);
     x = tl_export_move(out, TL_NODE(out, "Squeeze", x, TL_INTEGERS(out, 1)), 3, 0, 2);
-    return TL_SETTING(bool, out, "sequences") ? x : TL_NODE(out, "Flatten", tl_export_slice(out, x, 2, (tl_span){steps - 1, 1, 1}));
+    return TL_SETTING(bool, out, "sequences")
+               ? x
+               : TL_NODE(out, "Flatten", tl_export_slice(out, x, 2, (tl_span){steps - 1, 1, 1}));
 }
 
 const tl_onnx_writer tl_export_products[] = {
-    {"conv", write_conv, "Conv"},   {"deconv", write_deconv, "ConvTranspose"},
-    {"dense", write_dense, "Gemm"}, {"embedding", write_embedding, "Gather"},
-    {"lstm", write_lstm, "LSTM"},   {"matmul", write_matmul, "MatMul"}, {0},
+    {"conv", write_conv, "Conv"},
+    {"deconv", write_deconv, "ConvTranspose"},
+    {"dense", write_dense, "Gemm"},
+    {"embedding", write_embedding, "Gather"},
+    {"lstm", write_lstm, "LSTM"},
+    {"matmul", write_matmul, "MatMul"},
+    {0},
 };

@@ -43,10 +43,8 @@ const char *tl_export_input(tl_onnx_export *out, int input) {
 const tl_parameter *tl_export_find(const tl_onnx_export *out, const char *role) {
     const tl_model *model = out->model;
     const tl_layer *owner = out->layer;
-    if (owner->tied.name && strcmp(role, "weight") == 0)
-        owner = &model->layers[owner->tied.layer];
-    while (owner->shares.name)
-        owner = &model->layers[owner->shares.layer];
+    while (owner->shares)
+        owner = &model->layers[tl_model_layer_named(model, owner->shares)];
     for (int i = 0; i < TL_MAX_LAYER_PARAMETERS && model->parameter_count > 0; i++) {
         const tl_parameter *parameter = &model->parameters[out->layer->parameters[i]];
         if (&model->layers[parameter->layer] == owner && strcmp(strrchr(parameter->name, '.') + 1, role) == 0)
@@ -60,7 +58,8 @@ const char *tl_export_parameter(tl_onnx_export *out, const tl_parameter *paramet
         return NULL;
     const char **stored = &out->parameters[parameter - out->model->parameters];
     if (!*stored)
-        *stored = tl_export_tensor(out, parameter->name, &(tl_array){out->model->dtype, parameter->shape, .data = parameter->values});
+        *stored = tl_export_tensor(out, parameter->name,
+                                   &(tl_array){out->model->dtype, parameter->shape, .data = parameter->values});
     return *stored;
 }
 
