@@ -1,5 +1,5 @@
 /* Descriptions of models, weights and arrays, as JSON. */
-#include "core/safetensors.h"
+#include "core/archive.h"
 #include "formats/formats.h"
 #include "model/parameters.h"
 #include "train/describe.h"
@@ -121,7 +121,7 @@ static talus_status inspect_model(const char *source, const talus_model_options 
 
 static talus_status inspect_weights(const char *path, char **json) {
     tl_safetensors file;
-    TL_TRY(tl_safetensors_read(path, &file));
+    TL_TRY(tl_archive_read(path, &file));
     json_t *tensors = json_array();
     json_int_t parameters = 0;
     for (int i = 0; i < file.tensor_count; i++) {
@@ -152,8 +152,17 @@ talus_status talus_inspect(const char *source, const talus_model_options *option
     *json = NULL;
     TL_REQUIRE(source);
     tl_model_file kind = tl_model_file_kind(source);
+    tl_arena arena = {0};
+    const char *file, *member, **names;
+    int count = 0;
+    talus_status status = tl_archive_split(source, &arena, &file, &member);
     /* A name that is no file may be a bundled model's, mistyped. */
-    if (kind == TL_MODEL_FILE || !tl_file_exists(source))
+    bool is_model = kind == TL_MODEL_FILE || (status == TALUS_OK && !tl_file_exists(file));
+    if (status == TALUS_OK && !is_model)
+        status = tl_array_members(source, &arena, &names, &count);
+    tl_arena_release(&arena);
+    TL_TRY(status);
+    if (is_model)
         return inspect_model(source, options, json);
-    return kind == TL_WEIGHTS_FILE ? inspect_weights(source, json) : inspect_array(source, json);
+    return kind == TL_WEIGHTS_FILE || count > 1 ? inspect_weights(source, json) : inspect_array(source, json);
 }

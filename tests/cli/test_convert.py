@@ -6,6 +6,7 @@ import re
 import struct
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from safetensors.numpy import load_file, save_file
 
 TYPES = ["f2", "f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"]
 VALUES = 5 * np.arange(24).reshape(2, 3, 4)
-ARRAYS = {code: VALUES.astype(code) for code in TYPES} | {"a/scalar é": np.array(7.0), "none": np.zeros((0, 3), "f4")}
+ARRAYS: dict[str, Any] = {code: VALUES.astype(code) for code in TYPES}
+ARRAYS |= {"a/scalar é": np.array(7.0), "none": np.zeros((0, 3), "f4")}
 
 
 @pytest.fixture(autouse=True)
@@ -59,7 +61,9 @@ def npy_bytes(array):
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
-def test_names_types_and_shapes_survive_archives(talus, save):
+@pytest.mark.parametrize("zip64_from", [0, 2**31])
+def test_names_types_and_shapes_survive_archives(talus, monkeypatch, save, zip64_from):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", zip64_from)
     save("a.npz", **ARRAYS)
     listed = talus.json("convert", "a.npz", "b.safetensors")["arrays"]
     assert listed[0] == {"name": "f2", "dtype": "f16", "shape": [2, 3, 4]}
@@ -82,6 +86,12 @@ def test_every_format_gives_back_the_same_numbers(talus, read, name):
         np.testing.assert_array_equal(read(name), array)
 
 
+def test_a_header_of_pandas_is_no_row(read):
+    for text in ("0,1,2\n3,4,5.5\n", ",0,1,2\n0,3,4,5.5\n"):
+        Path("a.csv").write_text(text)
+        assert read("a.csv").tolist() == [[3, 4, 5.5]]
+
+
 def test_one_array_goes_by_its_name(talus, read, refusal):
     np.savez_compressed("a.npz", images=np.asfortranarray(VALUES.astype(">f4")), labels=VALUES[0])
     save_file({"images": VALUES.astype("f4"), "labels": VALUES[0]}, "a.safetensors")
@@ -91,6 +101,8 @@ def test_one_array_goes_by_its_name(talus, read, refusal):
         np.testing.assert_array_equal(read(f"{file}:images"), VALUES.astype("f4"), strict=True)
         assert 'did you mean "labels"' in refusal(f"{file}:lables")
         assert f"holds 2 arrays, and refused.npy can hold one; name it, as in {file}:" in refusal(file)
+    assert [array["name"] for array in talus.json("inspect", "a.npz")["tensors"]] == ["images", "labels"]
+    assert talus.json("inspect", "a.npz:labels")["max"] == 55
     assert "one array, with no name" in refusal("read.npy:x")
     np.save("a.npz:images.npy", [1])
     assert read("a.npz:images.npy") == [1]
@@ -162,6 +174,11 @@ def test_hdf5_both_ways(talus, read, h5py):
         talus("convert", source, "b.npz")
         assert_same(np.load("b.npz"), ARRAYS | {"flags": np.array([1, 0], "i1"), "alias": ARRAYS["f4"]})
     assert read("b.h5:/a/scalar é") == 7
+    with h5py.File("c.mat", "w", userblock_size=512) as file:
+        file["x"] = VALUES
+    with Path("c.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file")
+    np.testing.assert_array_equal(read("c.mat"), VALUES)
 
 
 def test_hdf5_reads_nothing_outside_its_file_and_no_bomb(refusal, h5py):

@@ -14,7 +14,7 @@ import numpy as np
 from torch import nn, optim
 from torch.optim import lr_scheduler as rates
 
-from tests.model.make_trajectories import CASES, case, layer, talus
+from tests.model.make_trajectories import CASES, Json, case, layer, talus
 
 STEPS, BATCH = 9, 4
 
@@ -92,11 +92,12 @@ def pytorch_policies():
         return rates.SequentialLR(optimizer, parts, [3])
 
     restarts = [{"type": "cosine", "length": 3}, {"type": "cosine", "length": 6}]
-    for name, theirs, ours in [
+    schedules: list[tuple[str, object, Json]] = [
         ("multistep", partial(rates.MultiStepLR, milestones=[2, 5, 5], gamma=0.5), {"gamma": 0.5, "at": [2, 5, 5]}),
         ("cosine", warm_cosine, {"warmup": 3, "min_lr": 0.1}),
         ("staged", partial(rates.CosineAnnealingWarmRestarts, T_0=3, T_mult=2), {"stages": restarts}),
-    ]:
+    ]
+    for name, theirs, ours in schedules:
         add(name, pytorch(optim.SGD, theirs, lr=0.5), solver="sgd", lr=0.5, steps=STEPS, schedule={"type": name} | ours)
     for key, clip, limit in [("norm", nn.utils.clip_grad_norm_, 1), ("value", nn.utils.clip_grad_value_, 0.05)]:
         theirs = pytorch(optim.SGD, before=lambda p, clip=clip, limit=limit: clip(p, limit), lr=0.5, weight_decay=0.1)

@@ -154,11 +154,7 @@ static const tl_measure_type *check_case(const json_t *stored, tl_device *device
 }
 
 static void every_type_gives_pytorchs_figures(void **state) {
-    if (strcmp(*state, "opencl") == 0 && !tl_environment("TALUS_TEST_THOROUGH")) {
-        print_message("set TALUS_TEST_THOROUGH=1 to compile these for OpenCL\n");
-        skip();
-    }
-    tl_device *device = open_or_skip(*state);
+    tl_device *device = open_if_quick(*state);
     json_t *cases = json_load_file("tests/model/losses.json", 0, NULL), *seen = json_object();
     for (size_t i = 0; i < json_array_size(cases); i++)
         json_object_set_new(seen, check_case(json_array_get(cases, i), device)->name, json_true());
@@ -233,11 +229,17 @@ static void mistakes_name_the_loss(UNUSED void **state) {
 static bool try_mixture(const tl_measure_type *type, tl_random_block draw) {
     static const char *const shapes[] = {"1", "2", "1, 2", "2, 2", "2, 1, 2"};
     static const char *const endings[] = {"identity", "softmax", "sigmoid", "flatten"};
-    static const char *const keys[] = {"'labels': 'classes'", "'ignore': 1", "'target': 'flatten1'", "'weights': 'input'",
-        "'class_weights': [1, 2]", "'class_weights': [1, 2, 3, 4]", "'weights': 'w'", "'from': 'probabilities'", "'labels': 'numbers'", "'reduction': 'sum'"};
+    static const char *const keys[] = {"'labels': 'classes'",     "'ignore': 1",
+                                       "'target': 'flatten1'",    "'weights': 'input'",
+                                       "'class_weights': [1, 2]", "'class_weights': [1, 2, 3, 4]",
+                                       "'weights': 'w'",          "'from': 'probabilities'",
+                                       "'labels': 'numbers'",     "'reduction': 'sum'"};
     tl_text text = {0};
-    tl_text_printf(&text, "{'input': [%s], 'layers': [{'type': 'flatten'}, {'type': '%s', 'name': 'x', 'inputs': 'input'}], '%s': {'type': '%s'",
-                   shapes[draw.word[0] % 5], endings[draw.word[1] % 4], type->is_metric ? "metrics" : "loss", type->name);
+    tl_text_printf(&text,
+                   "{'input': [%s], 'layers': [{'type': 'flatten'}, {'type': '%s', 'name': 'x', 'inputs': 'input'}], "
+                   "'%s': {'type': '%s'",
+                   shapes[draw.word[0] % 5], endings[draw.word[1] % 4], type->is_metric ? "metrics" : "loss",
+                   type->name);
     for (int i = 0; i < 10; i++)
         if ((draw.word[2] >> 2 * i & 3) == 0 && (!type->is_metric || i < 3))
             tl_text_printf(&text, ", %s", keys[i]);
@@ -246,7 +248,8 @@ static bool try_mixture(const tl_measure_type *type, tl_random_block draw) {
             tl_text_printf(&text, ", '%s': %s", key->name, key->kind == TL_KEY_NUMBERS ? "[1, 2, 3, 4]" : "1");
     tl_text_printf(&text, "%s}}", type->takes_two ? ", 'input': ['x', 'input']" : "");
     tl_model *model = NULL;
-    bool is_accepted = try_parse(text.data, NULL, &model) == TALUS_OK && tl_model_resolve(model, NULL, 0, NULL) == TALUS_OK;
+    bool is_accepted =
+        try_parse(text.data, NULL, &model) == TALUS_OK && tl_model_resolve(model, NULL, 0, NULL) == TALUS_OK;
     tl_feed feed = {draw.word[3] % 2 ? TALUS_BF16 : TALUS_F32, 3, 7, .columns = {{TALUS_F32}, {TALUS_I32}, {TALUS_U8}}};
     tl_lowered lowered = {0};
     if (is_accepted && tl_lower_evaluation(model, &feed, false, &lowered) != TALUS_OK)

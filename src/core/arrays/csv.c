@@ -2,23 +2,10 @@
 #include "core/csv/csv.h"
 
 #include "core/arrays/format.h"
-#include "core/numbers.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <strings.h>
 
 static talus_status read_cell(const tl_csv *csv, int column, double *number) {
-    static const tl_cell words[] = {{"nan", 3, NAN}, {"inf", 3, INFINITY}, {"-inf", 4, -INFINITY}};
-    const tl_cell *cell = &csv->record.cells[column];
-    *number = cell->number;
-    if (isfinite(*number))
+    if (tl_cell_any_number(&csv->record.cells[column], number))
         return TALUS_OK;
-    for (int i = 0; i < TL_LENGTH(words); i++)
-        if (cell->length == words[i].length && strncasecmp(cell->text, words[i].text, cell->length) == 0) {
-            *number = words[i].number;
-            return TALUS_OK;
-        }
     return tl_csv_refuse_cell(csv, column, "an array holds only numbers");
 }
 

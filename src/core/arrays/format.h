@@ -8,6 +8,7 @@
 typedef struct tl_encoded {
     tl_bytes *parts;
     size_t count;
+    uint64_t size; /* of them all */
     tl_arena arena;
 } tl_encoded;
 

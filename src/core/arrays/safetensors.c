@@ -263,6 +263,7 @@ static talus_status frame_header(const char *text, tl_encoded *encoded) {
     if (!header)
         return tl_out_of_memory();
     memcpy(header, &size, LENGTH_BYTES);
+    encoded->size += LENGTH_BYTES + size - encoded->parts[0].size;
     encoded->parts[0] = (tl_bytes){header, LENGTH_BYTES + size};
     return TALUS_OK;
 }

@@ -62,7 +62,8 @@ talus_status tl_source_skip(tl_source *source, uint64_t size, const char *part);
 
 /* Refuses a compression bomb: a file that is far too small for the `size` bytes that it is to give. */
 talus_status tl_source_check_expansion(const tl_source *source, uint64_t size);
-/* Checks that an array whose type and shape come from a header can exist. */
+
+/* source_array.c. Checks that an array whose type and shape come from a header can exist. */
 talus_status tl_source_check_shape(const tl_source *source, const tl_array *array);
 /* Reads the data of such an array, which then owns them. */
 talus_status tl_source_take_array(tl_source *source, tl_array *array, bool big_endian);

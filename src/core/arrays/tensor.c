@@ -188,7 +188,7 @@ static talus_status read_one(tl_source *source, tl_array *array) {
     talus_status status = read_records(source, &file);
     if (status == TALUS_OK)
         status = tl_source_choose(source, &file, &index);
-    if (status == TALUS_OK) {
+    if (status == TALUS_OK && file.tensors) {
         *array = file.tensors[index].array;
         file.tensors[index].array.owned = false;
     }

@@ -43,6 +43,7 @@ talus_status tl_encoded_add(tl_encoded *encoded, tl_bytes part, bool is_passing)
         return tl_out_of_memory();
     encoded->parts = parts;
     parts[encoded->count++] = part;
+    encoded->size += part.size;
     return TALUS_OK;
 }
 

@@ -9,13 +9,6 @@ static void put(tl_text *text, uint64_t number, size_t bytes) {
     tl_text_append(text, (const char *)&number, bytes);
 }
 
-static uint64_t size_so_far(const tl_encoded *archive) {
-    uint64_t size = 0;
-    for (size_t i = 0; i < archive->count; i++)
-        size += archive->parts[i].size;
-    return size;
-}
-
 /* What a local header and an entry of the directory share, from the version needed to the length of the extras. */
 static void put_description(tl_text *text, const tl_zip_entry *entry, int extra_fields) {
     put(text, VERSION, 2);
@@ -44,7 +37,7 @@ talus_status tl_zip_add(tl_encoded *archive, tl_text *directory, const char *nam
     if (strlen(name) > UINT16_MAX)
         return tl_fail(TALUS_BAD_INPUT, "the name \"%.100s...\" is too long for a zip archive; shorten it", name);
     uLong checksum = crc32_z(0, header.data, header.size);
-    tl_zip_entry entry = {name, size_so_far(archive), .size = header.size + data.size,
+    tl_zip_entry entry = {name, archive->size, .size = header.size + data.size,
                           .checksum = (uint32_t)(data.size ? crc32_z(checksum, data.data, data.size) : checksum)};
     put(directory, TL_ZIP_ENTRY, 4);
     put(directory, VERSION, 2);
@@ -65,7 +58,7 @@ talus_status tl_zip_add(tl_encoded *archive, tl_text *directory, const char *nam
 }
 
 talus_status tl_zip_finish(tl_encoded *archive, tl_text *directory, int count) {
-    uint64_t place = size_so_far(archive), size = directory->length;
+    uint64_t place = archive->size, size = directory->length;
     put(directory, TL_ZIP_END64, 4);
     put(directory, TL_ZIP_END64_BYTES - 12, 8); /* what follows this field */
     put(directory, VERSION << 16 | VERSION, 4);

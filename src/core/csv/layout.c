@@ -135,21 +135,35 @@ static bool counts_up(const tl_record *record) {
     return record->count - skipped >= 3;
 }
 
+/* Whether the row is as an array's may be: nothing but nan and inf, or 0, 1, 2 and so on among whole numbers. */
+static bool could_be_in_array(const tl_record *record, bool has_fractions) {
+    for (int i = 0; i < record->count; i++) {
+        double number;
+        if (!tl_cell_any_number(&record->cells[i], &number))
+            return false;
+    }
+    return !has_fractions || !counts_up(record);
+}
+
 /* A header has words where the rows below have numbers. */
 static talus_status is_header(tl_csv *csv, const sample *found, int first, bool *answer) {
     int below = found->count - first - 1, *numbers = tl_arena_alloc(&csv->arena, (size_t)csv->width, sizeof *numbers);
     if (!numbers)
         return tl_out_of_memory();
     tl_record *record = &csv->record;
+    bool has_fractions = false;
     for (int row = found->count - 1; row >= first; row--) {
         TL_TRY(tl_record_split(record, &csv->dialect, found->rows[row].start, csv->end));
-        for (int i = 0; row > first && i < tl_min(record->count, csv->width); i++)
+        for (int i = 0; row > first && i < tl_min(record->count, csv->width); i++) {
             numbers[i] += !isnan(record->cells[i].number);
+            has_fractions |= record->cells[i].number > floor(record->cells[i].number);
+        }
     }
     int words = 0;
     for (int i = 0; i < tl_min(record->count, csv->width); i++)
         words += 2 * numbers[i] > below && isnan(record->cells[i].number) && !tl_cell_is_missing(&record->cells[i]);
     *answer = words > 0 || found->rows[first].numbers == 0 || (below > 0 && counts_up(record));
+    *answer &= !(csv->dialect.exact && could_be_in_array(record, has_fractions));
     if (*answer && found->rows[first].numbers > words)
         tl_notify(csv->notices, "%s: row %lld is read as the header, though %d of its cells are numbers",
                   csv->source->name, (long long)found->rows[first].rows_above + 1, found->rows[first].numbers);

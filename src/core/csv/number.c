@@ -102,6 +102,17 @@ double tl_cell_number(const char *text, size_t length, const tl_dialect *dialect
     return read_amount(copy, dialect);
 }
 
+bool tl_cell_any_number(const tl_cell *cell, double *number) {
+    static const tl_cell words[] = {{"nan", 3, NAN}, {"inf", 3, INFINITY}, {"-inf", 4, -INFINITY}};
+    *number = cell->number;
+    for (int i = 0; !isfinite(*number) && i < TL_LENGTH(words); i++)
+        if (cell->length == words[i].length && strncasecmp(cell->text, words[i].text, cell->length) == 0) {
+            *number = words[i].number;
+            return true;
+        }
+    return isfinite(*number);
+}
+
 bool tl_cell_is_missing(const tl_cell *cell) {
     static const char *const words[] = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-"};
     for (int i = 0; i < TL_LENGTH(words); i++)
