@@ -38,7 +38,8 @@ TALUS_API talus_status talus_trainer_save(talus_trainer *trainer, const char *pa
 TALUS_API talus_status talus_trainer_finish(talus_trainer *trainer);
 
 /* Examines the next step without taking it, or after TALUS_DIVERGED the step that failed. This is slow. The JSON has
- * "step"; "layers": [{name, type, seconds, mean, max, not_finite}], where mean and max are of the result's magnitude;
+ * "step"; "layers": [{name, type, seconds, mean, max, not_finite}], where mean and max are of the result's magnitude,
+ * and the losses come last;
  * "tensors": [{name, mean, max, not_finite}] for the parameters; and "first_not_finite": a layer's name, or null. */
 TALUS_API talus_status talus_trainer_debug(talus_trainer *trainer, char **json);
 

@@ -51,7 +51,7 @@ static talus_status check_parameter(const tl_model *fast, const tl_model *refere
 
 talus_status tl_check_step(const tl_model *fast, const tl_model *reference, talus_dtype dtype, double *worst) {
     double loss = reference->progress.losses[0];
-    TL_TRY(judge("loss", "", fabs(fast->progress.losses[0] - loss), loss, tolerances[dtype].forward, worst));
+    TL_TRY(judge("loss", "", fabs(fast->progress.losses[0] - loss), fabs(loss), tolerances[dtype].forward, worst));
     for (int i = 0; i < reference->parameter_count; i++)
         if (tl_parameter_is_trainable(reference, &reference->parameters[i]))
             TL_TRY(check_parameter(fast, reference, i, tolerances[dtype].backward, worst));

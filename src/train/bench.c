@@ -58,7 +58,7 @@ static talus_status generate_column(const tl_model_column *column, int index, in
         tl_random_block block = tl_random_words(0, DATA_STREAM, (uint64_t)index, (uint64_t)i);
         if (column->has_classes)
             ((int32_t *)array->data)[i] = (int32_t)(block.word[0] % column->classes);
-        else if (column->is_exact)
+        else if (column->is_exact || column->measure >= 0)
             ((float *)array->data)[i] = (float)(block.word[0] % 2);
         else
             ((float *)array->data)[i] = sqrtf(-2 * logf(1 - tl_unit_interval(block.word[0]))) *

@@ -109,15 +109,22 @@ static talus_status add_tensors(examination *self) {
     return TALUS_OK;
 }
 
+static double seconds_of(const char *origin, const tl_task_profile *tasks, int count) {
+    double seconds = 0;
+    for (int i = 0; i < count; i++)
+        if (tasks[i].origin && strcmp(tasks[i].origin, origin) == 0)
+            seconds += tasks[i].seconds;
+    return seconds;
+}
+
+/* A plan does not tell the losses apart, so the first has the time of all. */
 static void add_seconds(const examination *self, const tl_task_profile *tasks, int count) {
-    for (size_t row = 0; row < json_array_size(self->layers); row++) {
-        json_t *layer = json_array_get(self->layers, row);
-        const char *name = json_string_value(json_object_get(layer, "name"));
-        double seconds = 0;
-        for (int i = 0; i < count; i++)
-            seconds += tasks[i].origin && name && strcmp(tasks[i].origin, name) == 0 ? tasks[i].seconds : 0;
-        json_object_set_new(layer, "seconds", json_real(seconds));
-    }
+    size_t row = 0;
+    for (int i = 0; i < self->network->layer_count; i++)
+        if (tl_layer_is_available(self->network, i, true))
+            json_object_set_new(json_array_get(self->layers, row++), "seconds",
+                                json_real(seconds_of(self->network->layers[i].name, tasks, count)));
+    json_object_set_new(json_array_get(self->layers, row), "seconds", json_real(seconds_of("loss", tasks, count)));
 }
 
 static talus_status profile(const examination *self, tl_trainer *twin) {

@@ -3,6 +3,7 @@
 #include "core/csv/cells.h"
 #include "train/describe.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,12 +32,14 @@ static void add_header(const tl_log *log, tl_text *text) {
 }
 
 static talus_status refuse_foreign(const tl_log *log) {
-    return tl_fail(TALUS_BAD_INPUT,
-                   "%s: this is not a log of the same figures, so it cannot be continued; give another name",
-                   log->path);
+    return tl_fail(
+        TALUS_BAD_INPUT,
+        "%s: this is not a log of the same figures as talus writes one, so it cannot be continued; give another name",
+        log->path);
 }
 
-/* Steps after the checkpoint are taken again, and a line with no end was cut short. `text` holds the header, if any. */
+/* Steps after the checkpoint are taken again, and a last line may have been cut short. `text` holds the header, if any.
+ */
 static talus_status keep_rows(const tl_log *log, const char *old, int64_t kept_step, tl_text *text) {
     const char *start = log->is_csv ? "" : json_start;
     if (strncmp(old, byte_order_mark, strlen(byte_order_mark)) == 0)
@@ -51,10 +54,11 @@ static talus_status keep_rows(const tl_log *log, const char *old, int64_t kept_s
         size_t length = strcspn(old, "\r\n");
         char *end = NULL;
         long long step = strncmp(old, start, strlen(start)) == 0 ? strtoll(old + strlen(start), &end, 10) : 0;
-        bool is_row = end && *end == ',';
-        if (!is_row && (old[length] || text->length == 0))
+        bool is_row = end && isdigit((unsigned char)old[strlen(start)]) && *end == ',';
+        bool is_blank = strspn(old, " \t,") >= length;
+        if (!is_row && !is_blank && (old[length] || text->length == 0))
             return refuse_foreign(log);
-        if (old[length] && step <= kept_step)
+        if (is_row && step <= kept_step)
             tl_text_printf(text, "%.*s\n", (int)length, old);
         old += length;
     }
@@ -71,7 +75,7 @@ static talus_status first_contents(const tl_log *log, int64_t kept_step, tl_text
     if (status == TALUS_OK && kept_step >= 0 && tl_file_exists(log->path))
         status = tl_file_read(log->path, LARGEST_LOG, &old);
     if (status == TALUS_OK)
-        status = keep_rows(log, tl_text_string(&old), kept_step, text);
+        status = old.length && !*old.data ? refuse_foreign(log) : keep_rows(log, tl_text_string(&old), kept_step, text);
     tl_text_release(&old);
     return status == TALUS_OK && text->failed ? tl_out_of_memory() : status;
 }

@@ -16,12 +16,10 @@ static double running_seconds(const talus_trainer *run) {
 
 static talus_progress progress_of(const talus_trainer *run) {
     const tl_progress *progress = tl_run_progress(run);
-    return (talus_progress){.size = sizeof(talus_progress),
-                            .done = progress->step,
+    return (talus_progress){.done = progress->step,
                             .total = run->result.final_step,
                             .epochs = tl_epochs_done(progress),
                             .loss = tl_mean_loss(progress),
-                            .seconds = tl_seconds() - run->reporter.started,
                             .validation = run->validated};
 }
 
@@ -41,15 +39,13 @@ talus_status tl_run_evaluate(talus_trainer *run, const tl_items *items, const ta
 
 static int report_steps(const talus_progress *items, void *context) {
     (void)items;
-    const talus_trainer *run = context;
-    talus_progress steps = progress_of(run);
-    return run->options.on_progress(&steps, run->options.user);
+    talus_trainer *run = context;
+    return tl_report(&run->reporter, progress_of(run)) != TALUS_OK;
 }
 
 talus_status tl_run_measure(talus_trainer *run, const tl_items *items, talus_figures **figures,
                             talus_evaluate_result *result) {
-    talus_evaluate_options options = {
-        .on_progress = run->options.on_progress ? report_steps : NULL, .user = run, .figures = figures};
+    talus_evaluate_options options = {.on_progress = report_steps, .user = run, .figures = figures};
     return tl_run_evaluate(run, items, &options, result);
 }
 

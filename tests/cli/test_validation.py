@@ -44,7 +44,7 @@ def test_patience_stops_the_run_and_keeps_the_best_weights(talus, job, misleadin
     log = job.folder / "log.csv"
     result = job.train("--validation", misleading, "--patience", 3, "--steps", 300, "--log", log, *keep)
     losses = {row["step"]: row["validation.loss"] for row in rows_of(log)}
-    best = min(losses, key=losses.get)
+    best = min(losses, key=lambda step: losses[step])
     assert (result["stop_reason"], result["best_step"], result["steps"]) == ("early", best, best + 9)
     assert result["validation"]["loss"] == pytest.approx(losses[best + 9])
     kept = talus.json("eval", job.out, "--data", misleading)["loss"]

@@ -1,5 +1,5 @@
 /* The public API, as a C program sees it. */
-#include "support/check.h"
+#include "circle.h"
 #include "support/scratch.h"
 
 #include <math.h>
@@ -8,41 +8,13 @@
 #include <string.h>
 #include <talus/talus.h>
 
-enum { ITEMS = 40, CLASSES = 2, THREADS = 8 };
+enum { CLASSES = 2, THREADS = 8 };
 
 static const char definition[] = "{\"input\": [2], \"loss\": \"cross_entropy\", \"layers\": ["
                                  "{\"type\": \"dense\", \"units\": 8, \"activation\": \"relu\"},"
                                  "{\"type\": \"dense\", \"units\": 2}], \"train\": {\"lr\": 0.05, \"batch\": 20}}";
 
 static const talus_model_options on_cpu = {.size = sizeof on_cpu, .device = "cpu", .threads = 1};
-
-/* Points on a circle, labelled by their half. */
-static float points[ITEMS][2];
-static int32_t halves[ITEMS];
-static talus_data *data;
-
-static talus_status wrap_points(int64_t first, int64_t count, talus_array **array) {
-    return talus_array_wrap(points[first], TALUS_F32, 2, (int64_t[]){count, 2}, array);
-}
-
-static int make_data(UNUSED void **state) {
-    for (int i = 0; i < ITEMS; i++) {
-        points[i][0] = (float)cos(2 * M_PI * (i + 0.5) / ITEMS);
-        points[i][1] = (float)sin(2 * M_PI * (i + 0.5) / ITEMS);
-        halves[i] = points[i][1] > 0;
-    }
-    talus_array *x = NULL, *y = NULL;
-    int failed = wrap_points(0, ITEMS, &x) || talus_array_wrap(halves, TALUS_I32, 1, (int64_t[]){ITEMS}, &y) ||
-                 talus_data_from_arrays((const talus_array *[]){x, y}, 2, &data);
-    talus_array_destroy(x);
-    talus_array_destroy(y);
-    return failed;
-}
-
-static int destroy_data(UNUSED void **state) {
-    talus_data_destroy(data);
-    return 0;
-}
 
 static talus_status train_steps(talus_model *model, int64_t steps) {
     return talus_train(model, data, &(talus_train_options){.size = sizeof(talus_train_options), .steps = steps}, NULL);

@@ -1,6 +1,6 @@
 /* Single stepping, callbacks, parameters and the rules of early stopping. */
+#include "circle.h"
 #include "core/numbers.h"
-#include "support/check.h"
 #include "support/scratch.h"
 #include "train/watch.h"
 
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <talus/talus.h>
 
-enum { ITEMS = 40, BATCH = 16, STEPS_IN_EPOCH = 3, HIDDEN = 8 };
+enum { BATCH = 16, STEPS_IN_EPOCH = 3, HIDDEN = 8 };
 
 static const char definition[] = "{\"input\": [2], \"loss\": \"cross_entropy\", \"train\": {\"lr\": 0.05, \"batch\": "
                                  "16, \"steps\": 10}, \"layers\": ["
@@ -18,30 +18,6 @@ static const char definition[] = "{\"input\": [2], \"loss\": \"cross_entropy\", 
                                  "\"name\": \"head\", \"units\": 2}]}";
 
 #define OPTIONS(type, ...) (&(type){.size = sizeof(type), __VA_ARGS__})
-
-static float points[ITEMS][2];
-static talus_data *data;
-
-static int make_data(UNUSED void **state) {
-    int32_t halves[ITEMS];
-    for (int i = 0; i < ITEMS; i++) {
-        points[i][0] = cosf((float)i);
-        points[i][1] = sinf((float)i);
-        halves[i] = points[i][1] > 0;
-    }
-    talus_array *x = NULL, *y = NULL;
-    int failed = talus_array_wrap(points, TALUS_F32, 2, (int64_t[]){ITEMS, 2}, &x) ||
-                 talus_array_wrap(halves, TALUS_I32, 1, (int64_t[]){ITEMS}, &y) ||
-                 talus_data_from_arrays((const talus_array *[]){x, y}, 2, &data);
-    talus_array_destroy(x);
-    talus_array_destroy(y);
-    return failed;
-}
-
-static int destroy_data(UNUSED void **state) {
-    talus_data_destroy(data);
-    return 0;
-}
 
 static talus_model *new_model(void) {
     talus_model *model = NULL;
@@ -156,13 +132,14 @@ static void a_validation_that_was_cancelled_is_made_on_resuming(UNUSED void **st
     calls epochs = {.figure = "validation.loss"};
     talus_model *model = new_model();
     assert_fails(talus_train(model, data,
-                             OPTIONS(talus_train_options, .validation = data, .out = path,
+                             OPTIONS(talus_train_options, .validation = data, .steps = STEPS_IN_EPOCH, .out = path,
                                      .on_progress = cancel_at_first_validation),
                              NULL),
                  TALUS_CANCELLED, "step 3");
-    assert_ok(talus_train(
-        model, data,
-        OPTIONS(talus_train_options, .validation = data, .resume = path, .on_epoch = record, .user = &epochs), NULL));
+    assert_ok(talus_train(model, data,
+                          OPTIONS(talus_train_options, .validation = data, .resume = path, .steps = 10,
+                                  .on_epoch = record, .user = &epochs),
+                          NULL));
     assert_int_equal(epochs.count, 4);
     assert_near(epochs.steps[0], STEPS_IN_EPOCH, 0);
     talus_model_destroy(model);
