@@ -39,8 +39,7 @@ talus_status tl_shape_from_list(const char *name, const int64_t *extents, int64_
 /* model.c */
 
 /* From `json`, or from the file `source` if that is NULL. With no `source`, the layers may be added later. */
-talus_status tl_model_make(const char *source, const char *json, const talus_model_options *options,
-                           talus_model **model);
+talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given, talus_model **made);
 /* Refuses a model that has a trainer open. */
 talus_status tl_model_require_idle(const talus_model *model);
 /* Gives the model with its lock held. */

@@ -1,5 +1,4 @@
 /* Parameters between a trainer's device and its network. */
-#include "model/parameters.h"
 #include "train/trainer.h"
 
 #include <math.h>
@@ -59,11 +58,15 @@ talus_status tl_trainer_fetch(tl_trainer *trainer) {
 
 /* Parameters that no step uses are not on the device, so the set starts as a copy. */
 static talus_status make_spare(tl_model *network) {
-    for (tl_parameter *at = network->parameters; at < network->parameters + network->parameter_count; at++) {
-        if (at->spare)
+    for (int i = 0; i < network->parameter_count; i++) {
+        tl_parameter *parameter = &network->parameters[i];
+        if (parameter->spare)
             continue;
-        TL_TRY(tl_parameter_allocate(network, at, &at->spare));
-        memcpy(at->spare, at->values, (size_t)at->count * tl_dtype_size(network->dtype));
+        size_t bytes = (size_t)parameter->count * tl_dtype_size(network->dtype);
+        parameter->spare = malloc(bytes);
+        if (!parameter->spare)
+            return tl_out_of_memory();
+        memcpy(parameter->spare, parameter->values, bytes);
     }
     return TALUS_OK;
 }
