@@ -36,7 +36,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 include(cmake/Protobuf.cmake)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(talus_cli ${cli_sources})
 set_target_properties(talus_cli PROPERTIES OUTPUT_NAME talus)
 target_link_libraries(talus_cli PRIVATE talus_static)

@@ -60,7 +60,7 @@ talus_status cli_read_model_options(const cli_args *args, cli_model_options *opt
 }
 
 /* A file whose own name has a comma is not a list. */
-static talus_status load_weights(talus_model *model, const char *list) {
+talus_status cli_load_weights(talus_model *model, const char *list) {
     if (cli_file_exists(list))
         return talus_model_load_weights(model, list);
     char *paths = strdup(list), *rest = paths;
@@ -80,7 +80,7 @@ talus_status cli_run_job(const cli_args *args, const char *source, cli_job job, 
     cli_model_options options;
     CLI_TRY(cli_read_model_options(args, &options));
     CLI_TRY(talus_model_load(source, &options.library, &model));
-    talus_status status = cli_has(args, "--weights") ? load_weights(model, cli_text(args, "--weights")) : TALUS_OK;
+    talus_status status = cli_has(args, "--weights") ? cli_load_weights(model, cli_text(args, "--weights")) : TALUS_OK;
     if (status == TALUS_OK)
         status = job(args, model, result);
     const char *device = cli_model_info(model).device;

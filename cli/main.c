@@ -7,7 +7,7 @@
 enum { EXIT_DONE = 0, EXIT_JOB_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_NO_DEVICE = 3, EXIT_INTERRUPTED = 130 };
 
 static const cli_command *const commands[] = {&cli_train, &cli_eval,  &cli_predict, &cli_inspect, &cli_export, &cli_convert,
-                                              &cli_fetch, &cli_bench, &cli_doctor,  NULL};
+                                              &cli_fetch, &cli_bench, &cli_doctor, &cli_marvin,  NULL};
 
 static int exit_status(talus_status status) {
     switch (status) {
@@ -114,11 +114,17 @@ static talus_status run_line(int count, char **words) {
 int main(int argc, char **argv) {
     cli_guard_streams();
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    if (argc < 2) {
+    /* Under Marvin's name, that name is the command. */
+    char marvin[] = "marvin";
+    const char *slash = argc > 0 ? strrchr(argv[0], '/') : NULL;
+    int skipped = argc == 0 || strcmp(slash ? slash + 1 : argv[0], marvin) != 0;
+    if (!skipped)
+        argv[0] = marvin;
+    if (argc <= skipped) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;
     }
-    talus_status status = answer_question(argc - 1, argv + 1) ? TALUS_OK : run_line(argc - 1, argv + 1);
+    talus_status status = answer_question(argc - skipped, argv + skipped) ? TALUS_OK : run_line(argc - skipped, argv + skipped);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         cli_note(&(cli_args){0}, "error: cannot write the result: %s", strerror(errno));
         return EXIT_JOB_FAILED;

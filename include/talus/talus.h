@@ -295,6 +295,7 @@ TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job
 #include <talus/figures.h>
 #include <talus/files.h>
 #include <talus/generate.h>
+#include <talus/marvin.h>
 #include <talus/parameters.h>
 #include <talus/trainer.h>
 

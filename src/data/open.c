@@ -153,6 +153,8 @@ static talus_status add_and_close(tl_dataset *dataset, tl_texts paths, const tl_
     if (status == TALUS_OK && dataset->feature_names.count == 0 && (request->target || request->features))
         status = tl_fail(TALUS_BAD_INPUT, "%s: is no table, so it has no columns to choose; leave out --%s",
                          paths.values[0], request->target ? "target" : "features");
+    if (status == TALUS_OK)
+        status = tl_regroup_columns(dataset, request);
     return tl_dataset_close_up(dataset, status, !request->inputs_only);
 }
 

@@ -51,3 +51,6 @@ talus_status tl_add_cifar(tl_dataset *dataset, tl_texts paths, int label_count, 
 
 /* table/table.c */
 talus_status tl_add_table(tl_dataset *dataset, tl_source *source, const tl_data_request *request);
+
+/* regroup.c. Applies each input's `rows` and `repeat`. */
+talus_status tl_regroup_columns(tl_dataset *dataset, const tl_data_request *request);

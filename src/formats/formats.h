@@ -26,7 +26,7 @@ talus_status tl_model_from_json(const char *source, json_t *root, const tl_read_
 typedef enum tl_model_file {
     TL_NOT_A_MODEL, /* or unreadable */
     TL_MODEL_FILE,  /* for tl_model_read: JSON, .talus or a bundled name */
-    TL_WEIGHTS_FILE /* safetensors that holds no model */
+    TL_WEIGHTS_FILE /* safetensors that holds no model, or .marvin */
 } tl_model_file;
 
 /* For commands that take any kind of file. A pipe can be read only once, so it is taken for a model. */
@@ -47,6 +47,9 @@ talus_status tl_model_take_defaults(tl_model *model, const char *weights_path);
  * A wrong shape, or no match at all, is an error that changes nothing; names that match nothing, and a head for other
  * classes, are reported. Where the model states none, a file from talus also gives its preprocessing and class names. */
 talus_status tl_model_load_weights(tl_model *model, const char *path, const tl_notices *notices);
+/* For a model that only its data can resolve: notes the file, and once it is resolved loads all such files in order. */
+talus_status tl_model_load_weights_later(tl_model *model, const char *path);
+talus_status tl_model_load_waiting_weights(tl_model *model, const tl_notices *notices);
 
 /* The extension of `path` decides the format. Appends lines to `advice` on what the file's user must still do. */
 talus_status tl_model_export(const tl_model *model, const char *path, tl_text *advice);

@@ -2,6 +2,7 @@
 #include "formats/readers.h"
 
 #include "core/embedded.h"
+#include "formats/marvin/weights.h"
 #include "formats/nnet/nnet.h"
 #include "formats/onnx/onnx.h"
 
@@ -164,6 +165,8 @@ tl_model_file tl_model_file_kind(const char *path) {
             kind = tl_safetensors_read(path, &file) == TALUS_OK && tl_is_talus_file(&file) ? TL_MODEL_FILE
                                                                                            : TL_WEIGHTS_FILE;
             tl_safetensors_release(&file);
+        } else if (tl_marvin_weights_recognised((tl_bytes){start.data, start.length})) {
+            kind = TL_WEIGHTS_FILE;
         } else if (tl_json_recognised(start.data, start.length) || is_nnet(&start) || is_onnx(&start)) {
             kind = TL_MODEL_FILE;
         }

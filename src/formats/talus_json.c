@@ -14,6 +14,8 @@ const tl_key tl_input_keys[] = {
     {"name", TL_KEY_TEXT, offsetof(tl_model_column, name), .required = true},
     {"shape", TL_KEY_SHAPE, offsetof(tl_model_column, shape), TL_EXTENT_FROM(1)},
     {"preprocessing", TL_KEY_OPTION, offsetof(tl_model_column, preprocessing), .members = tl_preprocessing_keys},
+    {"rows", TL_KEY_INTEGER, offsetof(tl_model_column, rows), TL_EXTENT_FROM(1)},
+    {"repeat", TL_KEY_INTEGER, offsetof(tl_model_column, repeat), TL_EXTENT_FROM(1)},
     {0},
 };
 

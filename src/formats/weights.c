@@ -181,3 +181,18 @@ talus_status tl_model_take_tensors(tl_model *model, const char *path, const tl_s
                                    const tl_notices *notices) {
     return take_weights(model, &(tl_weights){.path = path, .contents = *tensors}, notices);
 }
+
+talus_status tl_model_load_weights_later(tl_model *model, const char *path) {
+    const char **paths = tl_arena_grow(&model->arena, model->waiting_weights, (size_t)model->waiting_count, sizeof path);
+    TL_TRY(paths ? tl_model_copy_names(model, &path, 1, &paths[model->waiting_count]) : tl_out_of_memory());
+    model->waiting_weights = paths;
+    model->waiting_count++;
+    return TALUS_OK;
+}
+
+talus_status tl_model_load_waiting_weights(tl_model *model, const tl_notices *notices) {
+    for (int i = 0; i < model->waiting_count; i++)
+        TL_TRY(tl_model_load_weights(model, model->waiting_weights[i], notices));
+    model->waiting_count = 0;
+    return TALUS_OK;
+}

@@ -20,6 +20,7 @@ typedef struct tl_model_column {
      * target's. Class indices are [1, positions...]. A target's has the rows first, if its layer has several. */
     tl_shape shape;
     tl_preprocessing preprocessing;
+    int64_t rows, repeat; /* if above 1, so many rows of its file make one value, and so many items in turn have it */
 
     /* Set by tl_model_link. */
     bool has_classes; /* class indices, not numbers */
@@ -79,6 +80,9 @@ struct tl_model {
     tl_training training;
 
     tl_model_origin origin;
+
+    int waiting_count;
+    const char **waiting_weights; /* files to load once the data has given it shapes */
 
     bool resolved;
     int parameter_count;

@@ -52,6 +52,7 @@ static void prepare(reading *job, const tl_model *network, talus_data *data, tl_
         job->column_names[i] = network->columns[i].name;
     request->column_names = (tl_texts){network->column_count, job->column_names};
     request->input_count = network->input_count;
+    request->inputs = network->columns;
 }
 
 static void follow(tl_data_request *request, const tl_dataset *training) {

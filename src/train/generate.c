@@ -41,12 +41,12 @@ static talus_status make_step(generator *self, const tl_model *network) {
         status = tl_model_parse(network->source, json.data, json.length, NULL, &self->step);
     tl_text_release(&json);
     TL_TRY(status);
-    for (int i = 0; i < network->input_count; i++) {
-        const tl_shape *shape = &network->columns[i].shape;
+    for (int i = 0; i < network->input_count && !tl_items_are_steps(network); i++) {
+ const tl_shape *shape = &network->columns[i].shape;
         self->step->columns[i].shape = TL_SHAPE(shape->rank > 1 ? shape->dims[0] : 1, 1);
     }
     TL_TRY(tl_model_resolve(self->step, NULL, 0, NULL));
-    self->channels = self->step->columns[0].shape.dims[0];
+    self->channels = tl_shape_count(&self->step->columns[0].shape);
     self->symbols = tl_shape_count(&self->step->layers[self->scorer].shape);
     if (self->channels > 1 && self->channels != self->symbols)
         return tl_fail(TALUS_BAD_INPUT,

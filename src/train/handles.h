@@ -42,6 +42,8 @@ talus_status tl_shape_from_list(const char *name, const int64_t *extents, int64_
 talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given, talus_model **made);
 /* Refuses a model that has a trainer open. */
 talus_status tl_model_require_idle(const talus_model *model);
+/* The caller's options, checked, at this release's size. */
+talus_status tl_model_options_read(const talus_model_options *given, talus_model_options *options);
 /* Gives the model with its lock held. */
 talus_model *tl_model_lock(const talus_model *model);
 talus_status tl_model_require_layers(const talus_model *model);

@@ -1,6 +1,7 @@
 /* Descriptions of models, weights and arrays, as JSON. */
 #include "core/archive.h"
 #include "formats/formats.h"
+#include "formats/weights.h"
 #include "model/parameters.h"
 #include "train/describe.h"
 #include "train/handles.h"
@@ -21,7 +22,7 @@ static json_t *describe_layer(const tl_model *network, const tl_layer *layer) {
     for (int i = 0; i < layer->parameter_count; i++)
         parameters += learnt_size(&network->parameters[layer->first_parameter + i]);
     const tl_field *field = &layer->field;
-    return json_pack("{ss ss so sI so so so}", "name", layer->name, "type", layer->type->name, "shape",
+    return json_pack("{ss ss so* so sI so so so}", "name", layer->name, "type", layer->type->name, "rows", layer->rows > 1 ? json_integer(layer->rows) : NULL, "shape",
                      tl_json_shape(&layer->shape), "parameters", parameters, "field",
                      number_list(field->size, field->rank), "stride", number_list(field->stride, field->rank), "offset",
                      number_list(field->offset, field->rank));
@@ -119,20 +120,26 @@ static talus_status inspect_model(const char *source, const talus_model_options 
     return status;
 }
 
-static talus_status inspect_weights(const char *path, char **json) {
-    tl_safetensors file;
-    TL_TRY(tl_archive_read(path, &file));
+static talus_status describe_weights(const tl_safetensors *file, char **json) {
     json_t *tensors = json_array();
     json_int_t parameters = 0;
-    for (int i = 0; i < file.tensor_count; i++) {
-        const tl_array *array = &file.tensors[i].array;
+    for (int i = 0; i < file->tensor_count; i++) {
+        const tl_array *array = &file->tensors[i].array;
         parameters += tl_shape_count(&array->shape);
-        json_array_append_new(tensors, json_pack("{ss ss so}", "name", file.tensors[i].name, "dtype",
+        json_array_append_new(tensors, json_pack("{ss ss so}", "name", file->tensors[i].name, "dtype",
                                                  tl_dtype_name(array->dtype), "shape", tl_json_shape(&array->shape)));
     }
-    tl_safetensors_release(&file);
     return tl_give_json(
         json_pack("{ss sI s[] so}", "kind", "weights", "parameters", parameters, "layers", "tensors", tensors), json);
+}
+
+static talus_status inspect_weights(const char *path, char **json) {
+    tl_weights file;
+    talus_status status = tl_weights_open(path, &file);
+    if (status == TALUS_OK)
+        status = describe_weights(&file.contents, json);
+    tl_weights_close(&file);
+    return status;
 }
 
 static talus_status inspect_array(const char *path, char **json) {

@@ -12,7 +12,8 @@ enum { MOST_THREADS = 1024, MOST_SETTINGS = 1 << 16, USUAL_CLASSES = 10 };
 
 static const char built_name[] = "model";
 
-static talus_status check_options(const talus_model_options *options) {
+talus_status tl_model_options_read(const talus_model_options *given, talus_model_options *options) {
+    TL_TRY(tl_options_read("talus_model_options", given, options, sizeof *options));
     if ((unsigned)options->dtype >= TL_DTYPE_COUNT || !tl_dtype_is_float(options->dtype))
         return tl_fail(TALUS_BAD_INPUT, "dtype %d is no type of arithmetic; use f32, f64, bf16 or f16",
                        (int)options->dtype);
@@ -100,8 +101,7 @@ static talus_status start_draft(talus_model *model, const char *json) {
 
 talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given, talus_model **made) {
     talus_model_options options;
-    TL_TRY(tl_options_read("talus_model_options", given, &options, sizeof options));
-    TL_TRY(check_options(&options));
+    TL_TRY(tl_model_options_read(given, &options));
     talus_model *model = malloc(sizeof *model);
     if (!model)
         return tl_out_of_memory();
@@ -168,6 +168,8 @@ talus_status talus_model_load_weights(talus_model *model, const char *path) {
     TL_TRY(tl_model_require_idle(model));
     if (!model->network->resolved)
         TL_TRY(tl_model_take_defaults(model->network, path));
+    if (model->network->columns[0].shape.rank == 0 && model->network->default_input_shape.rank == 0)
+        return tl_model_load_weights_later(model->network, path);
     TL_TRY(tl_model_resolve(model->network, NULL, 0, &model->notices));
     tl_server_release(&model->server);
     tl_drop_spare(model->network);

@@ -17,7 +17,7 @@ struct tl_service {
 };
 
 talus_status tl_require_weights(const tl_model *network) {
-    for (int i = 1; i < network->layer_count && !network->resolved; i++)
+    for (int i = 1; i < network->layer_count && !network->resolved && network->waiting_count == 0; i++)
         if (network->layers[i].width != 0)
             return tl_fail(TALUS_BAD_INPUT,
                            "%s: it has no weights; train the model and use its .talus, or give weights",

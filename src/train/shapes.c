@@ -215,7 +215,7 @@ static talus_status resolve_for_dataset(tl_model *network, const tl_dataset *dat
     talus_status status = network->resolved ? TALUS_OK : resolve(network, dataset, use, notices);
     if (status != TALUS_OK)
         memcpy(network->columns, stated, sizeof stated);
-    return status;
+    return status == TALUS_OK ? tl_model_load_waiting_weights(network, notices) : status;
 }
 
 talus_status tl_resolve_for_dataset(tl_model *network, const tl_dataset *dataset, tl_data_use use,

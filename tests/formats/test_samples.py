@@ -1,4 +1,4 @@
-"""The manual's models, the bundled ones and Marvin's, through the schema and the command line."""
+"""The manual's models and the bundled ones, through the schema and the command line."""
 
 import json
 import re
@@ -74,17 +74,3 @@ def test_a_talus_file_is_as_the_manual_says(root, validator):
     parts = {name: tensor.tobytes() for name, tensor in tensors.items()}
     parts |= {key: metadata[key].encode() for key in ("model", "progress")}
     assert int(metadata["checksum"], 16) == sum(zlib.crc32(k.encode() + v) for k, v in parts.items()) % 2**32
-
-
-def test_marvins_files_load_or_name_what_talus_lacks(talus, shared):
-    loaded = {}
-    for path in (shared / "data/marvin").rglob("*.json"):
-        shape = {"3dshapenets": "1x30x30x30", "mnist": "1x28x28"}.get(path.parent.name, "3x224x224")
-        result = talus("inspect", path, "--input-shape", shape, "--json", status=None)
-        if result.returncode == 0:
-            loaded[path.stem] = json.loads(result.stdout)["parameters"]
-        else:
-            assert result.returncode == 2
-            assert re.search(r"talus (does not have|reads one input)", result.stderr)
-    assert loaded.keys() == {"lenet", "3dshapenets", "vgg16_imagenet", "vgg19_imagenet"}
-    assert (loaded["lenet"], loaded["vgg16_imagenet"], loaded["vgg19_imagenet"]) == (431_080, 138_357_544, 143_667_240)

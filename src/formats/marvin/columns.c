@@ -35,6 +35,10 @@ static talus_status list_columns(tl_marvin *net, column_list *list) {
             TL_TRY(tl_marvin_add_named(net, column->name, json_pack("{ss}", "type", "identity"), &value));
             continue;
         }
+        if (tl_marvin_rows(net, column) > 1)
+            TL_TRY(tl_marvin_set(column->input, "rows", json_integer(tl_marvin_rows(net, column))));
+        if (column->is_whole)
+            TL_TRY(tl_marvin_set(column->input, "repeat", json_integer(tl_marvin_batch(net))));
         list->items[list->count++] = column;
         TL_TRY(tl_marvin_append(json_object_get(net->model, "inputs"), json_incref(column->input)));
     }

@@ -46,9 +46,9 @@ static talus_status pace_column(tl_marvin *net, const tl_marvin_entry *entry, tl
         tl_notify(net->reader.lenient->notices,
                   "%s: %s: data layers are shuffled apart within each batch, which is too small for that; raise batch_size",
                   net->reader.model->source, entry->place);
-    if (entry->batch_size == net->feeder->batch_size)
-        return TALUS_OK;
-    return tl_marvin_set(column->input, "pace", json_pack("[II]", (json_int_t)entry->batch_size, (json_int_t)net->feeder->batch_size));
+    column->batch = entry->batch_size;
+    column->is_whole = entry->batch_size % net->feeder->batch_size != 0;
+    return TALUS_OK;
 }
 
 static talus_status write_column(tl_marvin *net, const tl_marvin_entry *entry, int output, const char *file,
@@ -90,6 +90,8 @@ static talus_status merge_preprocessing(tl_marvin *net, const tl_marvin_entry *e
     if (both_read_files && !same_text(mean_file_in(stated), mean_file_in(known)))
         tl_notify(net->reader.lenient->notices, "%s: %s: the phases differ in \"file_mean\"; talus subtracts %.200s in both",
                   net->reader.model->source, entry->place, mean_file_in(mean_file_in(known) ? known : stated));
+    if (mean_file_in(stated))
+        TL_TRY(tl_marvin_append(json_object_get(net->job, "means"), json_string(mean_file_in(mean_file_in(known) ? known : stated))));
     column->is_plain &= scale == 1 && mean == 0 && !mean_file_in(stated) && entry->shape.count == 0;
     if (known)
         return json_object_update_missing(known, stated) == 0 ? TALUS_OK : tl_out_of_memory();
@@ -177,15 +179,21 @@ talus_status tl_marvin_generation(tl_marvin *net, const tl_marvin_entry *entry) 
     tl_marvin_column *column = NULL;
     TL_TRY(write_column(net, entry, 0, NULL, &column));
     TL_TRY(write_column(net, entry, 1, NULL, &column));
-    if (entry == net->feeder)
-        TL_TRY(tl_marvin_state_count(&(tl_marvin_value){.column = column}, 1));
+    TL_TRY(tl_marvin_state_count(net, &(tl_marvin_value){.column = column}, 1));
     return tl_marvin_set(net->job, "generation",
                          json_pack("{ss sI sI ss}", "map2char", entry->map2char, "length", (json_int_t)entry->length,
                                    "seed", (json_int_t)entry->seed, "result", entry->result));
 }
 
-talus_status tl_marvin_state_count(const tl_marvin_value *value, int64_t count) {
+int64_t tl_marvin_rows(const tl_marvin *net, const tl_marvin_column *column) {
+    if (column->batch == 0)
+        return 1;
+    return column->is_whole ? column->batch : column->batch / tl_marvin_batch(net);
+}
+
+talus_status tl_marvin_state_count(const tl_marvin *net, const tl_marvin_value *value, int64_t count) {
     if (!value->column || json_object_get(value->column->input, "shape"))
         return TALUS_OK;
+    count *= tl_marvin_rows(net, value->column);
     return tl_marvin_set(value->column->input, "shape", tl_marvin_integers(&count, 1));
 }

@@ -75,7 +75,7 @@ static talus_status apply_factors(tl_marvin *net, const tl_marvin_entry *entry, 
     for (int i = 0; i < inputs->count; i++) {
         tl_marvin_value factors, *value = &inputs->values[i];
         TL_TRY(take_factors(net, entry, inputs->first + i, &factors));
-        TL_TRY(tl_marvin_state_count(&factors, 1));
+        TL_TRY(tl_marvin_state_count(net, &factors, 1));
         json_t *layer = json_pack("{ss s[ss]}", "type", "multiply", "inputs", value->layer, factors.layer);
         TL_TRY(tl_marvin_add(net, entry, "scaled", layer, value));
     }
@@ -101,8 +101,7 @@ talus_status tl_marvin_element_wise(tl_marvin *net, const tl_marvin_entry *entry
 }
 
 static talus_status join_starts(tl_marvin *net, const tl_marvin_entry *entry, group *inputs, json_t **layer) {
-    (void)net;
-    TL_TRY(tl_marvin_state_count(&inputs->values[1], entry->shape.count));
+    TL_TRY(tl_marvin_state_count(net, &inputs->values[1], entry->shape.count));
     *layer = json_pack("{ss so}", "type", "roi_crop", "shape", tl_marvin_integers(entry->shape.values, entry->shape.count));
     return TALUS_OK;
 }
@@ -114,7 +113,7 @@ talus_status tl_marvin_roi(tl_marvin *net, const tl_marvin_entry *entry) {
 static talus_status join_boxes(tl_marvin *net, const tl_marvin_entry *entry, group *inputs, json_t **layer) {
     tl_marvin_value *boxes = &inputs->values[1];
     json_int_t width = 1 + 2 * entry->shape.count;
-    TL_TRY(tl_marvin_state_count(boxes, width));
+    TL_TRY(tl_marvin_state_count(net, boxes, width));
     TL_TRY(tl_marvin_add(net, entry, "rows", json_pack("{ss si s[iI]}", "type", "reshape", "rows", 1, "shape", -1, width), boxes));
     TL_TRY(tl_marvin_add(net, entry, "boxes", json_pack("{ss s[ii]}", "type", "transpose", "axes", 1, 0), boxes));
     *layer = json_pack("{ss so sf}", "type", "roi_pool", "size", tl_marvin_integers(entry->shape.values, entry->shape.count),

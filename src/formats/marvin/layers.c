@@ -146,6 +146,8 @@ talus_status tl_marvin_batch_norm(tl_marvin *net, const tl_marvin_entry *entry) 
 /* Its rows are streams, not steps, so every step has all of them. */
 static talus_status take_static(tl_marvin *net, const tl_marvin_entry *entry, tl_marvin_value *value) {
     TL_TRY(tl_marvin_peek(net, entry, 2, value));
+    if (value->column)
+        value->column->is_whole = true;
     if (!value->fixed)
         return tl_marvin_take(net, entry, 2, value);
     tl_array whole = *value->fixed;

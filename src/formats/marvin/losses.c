@@ -51,9 +51,9 @@ static talus_status state_labels(tl_marvin *net, const tl_marvin_value *target) 
     for (int i = 0; comparison->type->translate == tl_marvin_element_wise && i < comparison->in.count; i++) {
         const tl_marvin_response *response = tl_marvin_find(net, comparison->in.items[i]);
         for (int phase = 0; phase < TL_MARVIN_PHASES; phase++)
-            TL_TRY(tl_marvin_state_count(&response->in[phase], 1));
+            TL_TRY(tl_marvin_state_count(net, &response->in[phase], 1));
     }
-    return tl_marvin_state_count(target, 1);
+    return tl_marvin_state_count(net, target, 1);
 }
 
 static talus_status connect_pair(tl_marvin *net, const tl_marvin_entry *entry, json_t *loss, tl_marvin_value *judged) {

@@ -61,6 +61,8 @@ typedef struct tl_marvin_column {
     const tl_marvin_entry *writers[TL_MARVIN_PHASES];
     int shift;          /* in training, by how many items of the batch it is rolled */
     const char *rolled; /* the layer that does so, once there is one */
+    int64_t batch; /* its data layer's; 0 if that is not of the feeder's phase */
+    bool is_whole; /* every item has all the rows of a batch, and not its share */
     bool is_plain; /* a loss may read it as it is in the file */
     bool is_input, is_target;
 } tl_marvin_column;
@@ -144,8 +146,10 @@ tl_marvin_translator tl_marvin_loss;                                            
 /* columns.c. Once all entries are translated: the model's inputs, and its data in `train`. */
 talus_status tl_marvin_finish_data(tl_marvin *net, json_t *train);
 
-/* data.c. Where the value is a column, gives it the shape [count] unless it has one. */
-talus_status tl_marvin_state_count(const tl_marvin_value *value, int64_t count);
+/* data.c. Where the value is a column, says that each row has `count` values, unless it has a shape. */
+talus_status tl_marvin_state_count(const tl_marvin *net, const tl_marvin_value *value, int64_t count);
+/* How many rows of its file each item has. */
+int64_t tl_marvin_rows(const tl_marvin *net, const tl_marvin_column *column);
 
 /* fixed.c. Makes a layer of a batch's fixed values, as tl_marvin_add does. */
 talus_status tl_marvin_add_fixed(tl_marvin *net, const tl_marvin_entry *entry, const char *part, const tl_array *fixed, tl_marvin_value *value);

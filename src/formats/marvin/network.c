@@ -139,7 +139,7 @@ static talus_status translate_file(const char *source, json_t *root, const tl_re
                                  json_t **job) {
     tl_marvin net = {.reader = {.model = tl_model_create(source), .lenient = options},
                      .model = json_pack("{s[] s[] s[]}", "layers", "loss", "metrics"),
-                     .job = json_pack("{s[]}", "losses"),
+                     .job = json_pack("{s[] s[]}", "losses", "means"),
                      .names = json_pack("{si}", "input", 1),
                      .response_numbers = json_object(),
                      .gradient_scale = 1};

@@ -154,7 +154,8 @@ talus_status tl_marvin_weights_write(const tl_model *model, const char *path) {
     talus_status status = records ? TALUS_OK : tl_out_of_memory();
     int count = 0;
     for (int i = 0; i < model->parameter_count && status == TALUS_OK; i++)
-        status = make_record(model, &model->parameters[i], &records[count++]);
+        if (model->parameters[i].layer >= model->input_count && !model->parameters[i].start)
+            status = make_record(model, &model->parameters[i], &records[count++]);
     if (status == TALUS_OK)
         status = tl_records_write(path, records, count);
     for (int i = 0; i < count; i++)

@@ -14,5 +14,5 @@ talus_status tl_marvin_weights_read(const char *path, tl_safetensors *file);
 talus_status tl_marvin_weights_adapt(const tl_model *model, const char *path, tl_safetensors *file,
                                      const tl_notices *notices);
 
-/* Every parameter must have values. */
+/* Every parameter must have values. Those that the definition gives, such as mean images, are left out. */
 talus_status tl_marvin_weights_write(const tl_model *model, const char *path);

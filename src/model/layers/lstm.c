@@ -1,5 +1,6 @@
 /* lstm. What the inputs add to the gates is one product for all steps, and the recurrence is one operation. */
 #include "model/layers/layers.h"
+#include "model/stepwise.h"
 
 enum { GATES = 4, RECURRENT_WEIGHT = TL_BIAS + 1, STATIC_WEIGHT };
 
@@ -166,3 +167,10 @@ static const tl_key lstm_keys[] = {
 
 const tl_layer_type tl_lstm_layer = {
     "lstm", lstm_keys, {1, 3}, .set_defaults = set_lstm, .infer = infer_lstm, .lower = lower_lstm};
+
+bool tl_items_are_steps(const tl_model *model) {
+    for (int i = 0; i < model->layer_count; i++)
+        if (model->layers[i].type == &tl_lstm_layer && TL_OWN(recurrence, &model->layers[i])->time_major)
+            return true;
+    return false;
+}
