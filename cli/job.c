@@ -110,10 +110,14 @@ talus_status cli_open_data(const cli_args *args, const char *flag, talus_data **
 }
 
 bool cli_flag_names_file(const cli_args *args, const char *flag, const char *path) {
-    if (!cli_has(args, flag))
+    return cli_list_names_file(cli_text(args, flag), path);
+}
+
+bool cli_list_names_file(const char *list, const char *path) {
+    if (!list)
         return false;
-    char *paths = strdup(cli_text(args, flag)), *rest = paths;
-    bool found = cli_same_file(path, cli_text(args, flag));
+    char *paths = strdup(list), *rest = paths;
+    bool found = cli_same_file(path, list);
     while (rest && !found)
         found = cli_same_file(path, strsep(&rest, ","));
     free(paths);

@@ -38,6 +38,7 @@ talus_status cli_load_weights(talus_model *model, const char *list);
 talus_status cli_open_data(const cli_args *args, const char *flag, talus_data **data);
 /* Whether `path` is the flag's file, or one in its list. */
 bool cli_flag_names_file(const cli_args *args, const char *flag, const char *path);
+bool cli_list_names_file(const char *list, const char *path); /* `list` may be NULL */
 /* Points into the model. */
 talus_model_info cli_model_info(const talus_model *model);
 

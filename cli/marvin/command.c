@@ -58,21 +58,12 @@ json_t *marvin_split(const char *word) {
     }
 }
 
-static bool lists_file(const char *list, const char *path) {
-    json_t *files = list ? marvin_split(list) : NULL;
-    bool found = false;
-    for (size_t i = 0; i < json_array_size(files); i++)
-        found |= cli_same_file(json_string_value(json_array_get(files, i)), path);
-    json_decref(files);
-    return found;
-}
-
 talus_status marvin_refuse_input(const marvin_job *job, const char *path) {
     const char *const lists[] = {job->words[0], job->words[1], cli_text(job->args, "--data"), cli_text(job->args, "--test"),
                                  json_string_value(marvin_setting(job, TALUS_PHASE_TRAIN, "data")),
                                  json_string_value(marvin_setting(job, TALUS_PHASE_TEST, "data"))};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
-        if (lists_file(lists[i], path))
+        if (cli_list_names_file(lists[i], path))
             return cli_fail(TALUS_BAD_INPUT, "%s is one of the job's own files; write to another", path);
     return TALUS_OK;
 }
