@@ -1,11 +1,14 @@
 /* talus bench */
 #include "job.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const cli_flag flags[] = {
     {"--batch", CLI_COUNT, "N", "items in a step (default: the model's)"},
     {"--plan", CLI_SWITCH, NULL, "list the plan's tasks, with their launches and kernels"},
+    {"--profile", CLI_SWITCH, NULL, "list the tasks by time, with their share of the bandwidth or arithmetic limit"},
+    {"--trace", CLI_TEXT, "F", "write the tasks' times to a JSON file that Perfetto opens"},
     CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
     {0},
@@ -15,14 +18,51 @@ static bool is_training(const cli_args *args) {
     return strcmp(args->operands[0], "train") == 0;
 }
 
+static double number_of(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+static const char *text_of(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "-";
+}
+
+static int slower_first(const void *left, const void *right) {
+    double a = number_of(*(json_t *const *)left, "ms"), b = number_of(*(json_t *const *)right, "ms");
+    return (a < b) - (a > b);
+}
+
+static void print_profile(const cli_args *args, const json_t *profile) {
+    const json_t *tasks = json_object_get(profile, "tasks");
+    size_t count = json_array_size(tasks);
+    json_t **sorted = calloc(count + 1, sizeof(json_t *));
+    if (!sorted)
+        return;
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += number_of(sorted[i] = json_array_get(tasks, i), "ms");
+    qsort(sorted, count, sizeof(json_t *), slower_first);
+    cli_print(args, "%9s %6s  %-19s  %-24s %-20s %s\n", "ms", "step", "of the limit", "layer", "operation", "kernel");
+    for (size_t i = 0; i < count; i++)
+        cli_print(args, "%9.4f %5.1f%%  %4.0f%% of %-10s  %-24s %-20s %s\n", number_of(sorted[i], "ms"),
+                  100 * number_of(sorted[i], "ms") / total, 100 * number_of(sorted[i], "share_of_limit"),
+                  text_of(sorted[i], "bound"), text_of(sorted[i], "layer"), text_of(sorted[i], "operation"),
+                  text_of(sorted[i], "kernel"));
+    cli_print(args, "%.4g ms with each launch timed apart; the limits are %.0f GB/s and %.0f GFLOP/s\n\n", total,
+              number_of(profile, "gb_per_s"), number_of(profile, "gflop_per_s"));
+    free(sorted);
+}
+
 static talus_status bench(const cli_args *args, talus_model *model, json_t *result) {
-    char *plan = NULL;
+    char *plan = NULL, *profile = NULL;
     cli_progress progress = {.args = args, .unit = "round"};
     talus_bench_options options = {.size = sizeof options,
                                    .batch = cli_integer(args, "--batch"),
                                    .plan = cli_has(args, "--plan") ? &plan : NULL,
                                    .on_progress = cli_show_progress,
-                                   .user = &progress};
+                                   .user = &progress,
+                                   .profile = cli_has(args, "--profile") ? &profile : NULL,
+                                   .trace = cli_text(args, "--trace")};
     talus_bench_result timed = {.size = sizeof timed};
     CLI_TRY(talus_bench(model, is_training(args) ? TALUS_BENCH_TRAIN : TALUS_BENCH_INFER, &options, &timed));
 
@@ -37,11 +77,16 @@ static talus_status bench(const cli_args *args, talus_model *model, json_t *resu
         json_object_set_new(result, "plan", cli_json_text(plan));
         cli_print(args, "%s\n", plan);
     }
+    if (profile) {
+        json_object_set_new(result, "profile", json_loads(profile, 0, NULL));
+        print_profile(args, json_object_get(result, "profile"));
+    }
     cli_print(args, "%.4g ms for a batch of %lld on %s: %.0f items a second\n", ms, (long long)timed.batch,
               cli_model_info(model).device, (double)timed.batch / timed.step_seconds);
     cli_print(args, "%lld launches; set-up %.2f s; peak %.3f GiB; %.1e from the reference\n", (long long)timed.launches,
               timed.setup_seconds, peak_gib, timed.error);
     talus_free(plan);
+    talus_free(profile);
     return TALUS_OK;
 }
 

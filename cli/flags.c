@@ -10,7 +10,7 @@ enum { LONGEST_WORD = 64 };
 
 const cli_flag cli_common_flags[] = {
     {"--device", CLI_TEXT, "D", "auto, cpu, cuda[:N] or opencl[:N] (default: TALUS_DEVICE, else auto)"},
-    {"--dtype", CLI_TEXT, "T", "the arithmetic: f32 (default), f64, or bf16 or f16 with f32 master weights"},
+    {"--dtype", CLI_TEXT, "T", "the arithmetic: f32 (default), tf32, f64, or bf16 or f16 with f32 master weights"},
     {"--threads", CLI_COUNT, "N", "threads on the CPU (default: all that this process may use)"},
     {"--deterministic", CLI_SWITCH, NULL, "choose kernels by rule, for the same bits on every run"},
     {"--tune", CLI_SWITCH, NULL, "choose kernels by timing them, even for a short job"},

@@ -5,14 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static talus_status read_dtype(const cli_args *args, talus_dtype *dtype) {
+static talus_status read_dtype(const cli_args *args, talus_model_options *options) {
+    talus_dtype *dtype = &options->dtype;
     static const char *const names[] = {
         [TALUS_F32] = "f32", [TALUS_F64] = "f64", [TALUS_BF16] = "bf16", [TALUS_F16] = "f16"};
     const char *name = cli_text(args, "--dtype");
+    options->tf32 = name && strcmp(name, "tf32") == 0;
     for (*dtype = TALUS_F32; *dtype <= TALUS_F16; ++*dtype)
-        if (!name || strcmp(name, names[*dtype]) == 0)
+        if (!name || options->tf32 || strcmp(name, names[*dtype]) == 0)
             return TALUS_OK;
-    return cli_fail(TALUS_BAD_INPUT, "--dtype takes f32, f64, bf16 or f16, not \"%s\"", name);
+    return cli_fail(TALUS_BAD_INPUT, "--dtype takes f32, tf32, f64, bf16 or f16, not \"%s\"", name);
 }
 
 static talus_status read_shape(const char *text, cli_model_options *options) {
@@ -55,7 +57,7 @@ talus_status cli_read_model_options(const cli_args *args, cli_model_options *opt
         options->library.tuning = TALUS_TUNE_ALWAYS;
     if (cli_has(args, "--input-shape"))
         CLI_TRY(read_shape(cli_text(args, "--input-shape"), options));
-    CLI_TRY(read_dtype(args, &options->library.dtype));
+    CLI_TRY(read_dtype(args, &options->library));
     return read_settings(args, options);
 }
 

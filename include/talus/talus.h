@@ -84,6 +84,7 @@ typedef struct talus_model_options {
     int64_t input_rank;
     talus_notice_fn on_notice;
     void *user;
+    int64_t tf32; /* if not 0, a card with tensor cores rounds the operands of f32 products to 11 bits, for speed */
 } talus_model_options;
 
 typedef struct talus_model_info {
@@ -270,6 +271,10 @@ typedef struct talus_bench_options {
     char **plan;                   /* if not NULL, receives a line for each task of the plan, for people to read */
     talus_progress_fn on_progress; /* counts the timed rounds */
     void *user;
+    /* If not NULL, receives JSON: the device's measured `gb_per_s` and `gflop_per_s`, and `tasks`, each with its
+     * `layer`, `operation`, `kernel`, `ms`, `bytes`, `flop`, which limit it is `bound` by, and its `share_of_limit`. */
+    char **profile;
+    const char *trace; /* if not NULL, a file to write those tasks to, which Perfetto opens */
 } talus_bench_options;
 
 typedef struct talus_bench_result {
@@ -282,7 +287,7 @@ typedef struct talus_bench_result {
     double error;         /* relative, against the reference kernels */
 } talus_bench_result;
 
-/* Times the model's plan on generated data and weights, after checking it against the reference kernels. */
+/* Times the model's plan on generated data and weights, and checks it against the reference kernels. */
 TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job, const talus_bench_options *options,
                                    talus_bench_result *result);
 

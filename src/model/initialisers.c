@@ -2,6 +2,7 @@
 
 #include "core/dtype.h"
 #include "core/numbers.h"
+#include "core/os/team.h"
 #include "core/random.h"
 
 #include <math.h>
@@ -117,6 +118,25 @@ static talus_status draw_orthogonal(const tl_model *model, int index) {
     return TALUS_OK;
 }
 
+enum { DRAW_COST = 4 }; /* in copies of an element */
+
+typedef struct drawing {
+    const tl_model *model;
+    int index;
+} drawing;
+
+static void draw_fours(tl_range fours, void *context) {
+    const drawing *job = context;
+    const tl_parameter *parameter = &job->model->parameters[job->index];
+    distribution from = distribution_of(parameter);
+    for (int64_t first = 4 * fours.begin; first < 4 * fours.end; first += 4) {
+        double draws[4];
+        draw_four(job->model, job->index, from.is_normal, first, draws);
+        for (int i = 0; i < 4 && first + i < parameter->count; i++)
+            store(job->model, parameter, first + i, from.mean + from.spread * draws[i]);
+    }
+}
+
 talus_status tl_parameter_draw(const tl_model *model, int index) {
     const tl_parameter *parameter = &model->parameters[index];
     if (parameter->start) {
@@ -126,12 +146,6 @@ talus_status tl_parameter_draw(const tl_model *model, int index) {
     }
     if (parameter->settings->init == TL_INIT_ORTHOGONAL)
         return draw_orthogonal(model, index);
-    distribution from = distribution_of(parameter);
-    for (int64_t first = 0; first < parameter->count; first += 4) {
-        double draws[4];
-        draw_four(model, index, from.is_normal, first, draws);
-        for (int i = 0; i < 4 && first + i < parameter->count; i++)
-            store(model, parameter, first + i, from.mean + from.spread * draws[i]);
-    }
+    tl_share_out(tl_ceil_div(parameter->count, 4), 4 * DRAW_COST, draw_fours, &(drawing){model, index});
     return TALUS_OK;
 }

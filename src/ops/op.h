@@ -18,6 +18,7 @@ typedef struct tl_site {
     uint32_t settled;
     /* Large tasks go through their rows in turn one way and the other, so that each starts with what is in cache. */
     bool backwards;
+    bool tf32;       /* as in tl_plan_options */
     bool exhaustive; /* candidates offer themselves even where they cannot win, so that checks reach them */
 } tl_site;
 

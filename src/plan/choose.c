@@ -48,8 +48,9 @@ static talus_status prepare_option(const tl_site *site, int option, tl_task *tas
 
 static void print_key(const tl_site *site, tl_text *key) {
     const tl_device *device = site->device;
-    tl_text_printf(key, "%s\n%s\n%s\nisa %d, %d threads, real %d\n%s\n", talus_version(), device->model,
-                   device->compiler, device->isa, site->threads, site->real, site->node->op->name);
+    tl_text_printf(key, "%s\n%s\n%s\nisa %d, %d threads, real %d%s\n%s\n", talus_version(), device->model,
+                   device->compiler, device->isa, site->threads, site->real, site->tf32 ? " as tf32" : "",
+                   site->node->op->name);
     tl_splice_definitions(site, key);
 }
 

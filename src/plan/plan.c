@@ -38,6 +38,7 @@ static talus_status make(tl_plan *plan, const tl_plan_options *options) {
                               .device = plan->device,
                               .threads = plan->threads,
                               .arena = &graph->arena,
+                              .tf32 = options->tf32,
                               .exhaustive = options->option > 0};
     tl_prune(graph);
     if (options->choice != TL_CHOOSE_REFERENCE) {
@@ -54,7 +55,7 @@ static talus_status make(tl_plan *plan, const tl_plan_options *options) {
     plan->facts.tasks = graph->node_count;
     for (int n = 0, large = 0; n < graph->node_count; n++) {
         tl_site site = site_of(anywhere, graph->nodes[n], stages);
-        site.backwards = sweeps_the_cache(site.node) && large++ % 2 && !getenv("X_FORWARDS");
+        site.backwards = sweeps_the_cache(site.node) && large++ % 2;
         plan->tasks[n].stage = stages[n];
         TL_TRY(tl_choose_kernel(&site, plan->device, options, &plan->tasks[n].task, &plan->facts));
     }

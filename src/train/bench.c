@@ -1,17 +1,19 @@
-/* talus_bench: times the trainer's or the server's own plan on generated data, after checking it. */
+/* talus_bench: times the trainer's or the server's own plan on generated data, and checks it. */
 #include "core/numbers.h"
 #include "core/os/clock.h"
-#include "core/random.h"
+#include "core/os/file.h"
+
 #include "model/parameters.h"
 #include "train/agreement.h"
+#include "train/bench_data.h"
+#include "train/bench_profile.h"
 #include "train/handles.h"
 #include "train/trainer.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { ROUNDS = 7, MOST_BATCHES = 16, DATA_BYTES = 8 << 20, DATA_STREAM = 0x7A105 };
+enum { ROUNDS = 7, SHALLOW_PARAMETERS = 24 };
 
 static const double round_seconds = 0.25;
 
@@ -47,42 +49,6 @@ static talus_status copy_network(bench *self, subject *one) {
     training->weight_decay = 0;
     training->batch = self->result.batch;
     return tl_target_check_training(&self->target, one->network);
-}
-
-/* Uniform labels; 0 or 1 for other targets and for indices; and otherwise normal numbers (Box and Muller). */
-static talus_status generate_column(const tl_model_column *column, int index, int64_t items, tl_array *array) {
-    tl_shape shape = {column->shape.rank + 1, {items}};
-    memcpy(shape.dims + 1, column->shape.dims, (size_t)column->shape.rank * sizeof *shape.dims);
-    TL_TRY(tl_array_create(column->has_classes ? TALUS_I32 : TALUS_F32, &shape, array));
-    for (int64_t i = 0, count = tl_shape_count(&shape); i < count; i++) {
-        tl_random_block block = tl_random_words(0, DATA_STREAM, (uint64_t)index, (uint64_t)i);
-        if (column->has_classes)
-            ((int32_t *)array->data)[i] = (int32_t)(block.word[0] % column->classes);
-        else if (column->is_exact || column->measure >= 0)
-            ((float *)array->data)[i] = (float)(block.word[0] % 2);
-        else
-            ((float *)array->data)[i] = sqrtf(-2 * logf(1 - tl_unit_interval(block.word[0]))) *
-                                        cosf(2 * (float)M_PI * tl_unit_interval(block.word[1]));
-    }
-    return TALUS_OK;
-}
-
-/* Training gets several batches, where they are small. */
-static talus_status generate_data(bench *self) {
-    const tl_model *network = self->fast.network;
-    int64_t batch = self->result.batch;
-    int columns = self->trains ? network->column_count : network->input_count;
-    double batch_bytes = 0;
-    for (int i = 0; i < columns; i++)
-        batch_bytes += (double)batch * (double)tl_shape_count(&network->columns[i].shape) * sizeof(float);
-    TL_TRY(tl_target_check_bytes(&self->target, network, batch, batch_bytes));
-    int64_t items = batch * (self->trains ? (int64_t)fmax(1, fmin(MOST_BATCHES, DATA_BYTES / batch_bytes)) : 1);
-    self->items = (tl_items){.count = items, .column_count = columns, .resident = true};
-    for (int i = 0; i < columns; i++) {
-        self->items.framed[i] = true;
-        TL_TRY(generate_column(&network->columns[i], i, items, &self->items.columns[i]));
-    }
-    return TALUS_OK;
 }
 
 static talus_status run(const bench *self, subject *one, int64_t times) {
@@ -144,21 +110,41 @@ static talus_status run_reference(bench *self) {
     return TALUS_OK;
 }
 
-static talus_status set_up_and_check(bench *self) {
+/* The reference kernels are slow, and in a deep network rounding alone changes the gradients wholly. */
+static bool can_check_whole(const bench *self) {
+    double most = self->target.device->kind == TL_CUDA ? 3e10 : 2e9;
+    return self->fast.network->parameter_count <= SHALLOW_PARAMETERS &&
+           tl_step_operations(self->fast.network) * (double)self->result.batch <= most;
+}
+
+static talus_status check_whole(bench *self) {
+    TL_TRY(fetch(self, &self->fast));
+    talus_dtype dtype = self->target.planning.tf32 ? TALUS_BF16 : self->target.dtype;
+    return self->trains ? tl_check_step(self->fast.network, self->reference.network, dtype, &self->result.error)
+                        : tl_check_output(&self->fast.output, &self->reference.output, dtype, &self->result.error);
+}
+
+static const tl_plan *timed_plan(const bench *self) {
+    return self->trains ? self->fast.trainer.full.program.plan : self->fast.worker->program->plan;
+}
+
+static tl_runner *timed_runner(const bench *self) {
+    return self->trains ? self->fast.trainer.full.runner : self->fast.worker->runner;
+}
+
+static talus_status set_up(bench *self) {
     double started = tl_seconds();
     TL_TRY(tl_model_open_device(self->model));
     self->target = tl_model_target(self->model);
     TL_TRY(copy_network(self, &self->fast));
-    TL_TRY(generate_data(self));
+    TL_TRY(tl_generate_items(&self->target, self->fast.network, self->result.batch, self->trains, &self->items));
     double before_reference = tl_seconds();
-    TL_TRY(run_reference(self));
+    if (can_check_whole(self))
+        TL_TRY(run_reference(self));
     started += tl_seconds() - before_reference;
     TL_TRY(run_first(self, &self->fast, &self->target));
     self->result.setup_seconds = tl_seconds() - started;
-    TL_TRY(fetch(self, &self->fast));
-    talus_dtype dtype = self->target.dtype;
-    return self->trains ? tl_check_step(self->fast.network, self->reference.network, dtype, &self->result.error)
-                        : tl_check_output(&self->fast.output, &self->reference.output, dtype, &self->result.error);
+    return can_check_whole(self) ? check_whole(self) : TALUS_OK;
 }
 
 static talus_status seconds_each(bench *self, int64_t times, double *seconds) {
@@ -190,7 +176,7 @@ static talus_status measure(bench *self) {
 
 static talus_status describe_plan(bench *self) {
     const subject *one = &self->fast;
-    const tl_plan *plan = self->trains ? one->trainer.full.program.plan : one->worker->program->plan;
+    const tl_plan *plan = timed_plan(self);
     size_t held = self->trains ? one->trainer.server.parameters.bytes + one->trainer.store.bytes
                                : one->server.parameters.bytes + one->worker->store.bytes;
     tl_plan_facts facts = tl_plan_get_facts(plan);
@@ -205,12 +191,20 @@ static talus_status describe_plan(bench *self) {
     return status;
 }
 
+/* The last two run the plan behind the trainer's back, so they come after all that counts its steps. */
+static talus_status time_and_check(bench *self) {
+    TL_TRY(set_up(self));
+    TL_TRY(measure(self));
+    if (!can_check_whole(self))
+        TL_TRY(tl_runner_verify(timed_runner(self), &self->result.error));
+    if (self->options.profile || self->options.trace)
+        TL_TRY(tl_profile_plan(&self->target, timed_plan(self), timed_runner(self), self->options.profile,
+                               self->options.trace));
+    return describe_plan(self);
+}
+
 static talus_status carry_out(bench *self) {
-    talus_status status = set_up_and_check(self);
-    if (status == TALUS_OK)
-        status = measure(self);
-    if (status == TALUS_OK)
-        status = describe_plan(self);
+    talus_status status = time_and_check(self);
     release_subject(&self->fast);
     release_subject(&self->reference);
     for (int i = 0; i < self->items.column_count; i++)
@@ -224,6 +218,8 @@ talus_status talus_bench(const talus_model *model, talus_bench_job job, const ta
     TL_TRY(tl_options_read("talus_bench_options", options, &self.options, sizeof self.options));
     if (self.options.plan)
         *self.options.plan = NULL;
+    if (self.options.profile)
+        *self.options.profile = NULL;
     TL_REQUIRE(model);
     TL_REQUIRE(result);
     TL_TRY(tl_result_check("talus_bench_result", result));
@@ -231,6 +227,8 @@ talus_status talus_bench(const talus_model *model, talus_bench_job job, const ta
     if (!self.trains && job != TALUS_BENCH_INFER)
         return tl_fail(TALUS_BAD_INPUT, "%s: %d is not a talus_bench_job", __func__, (int)job);
     TL_TRY(self.trains ? tl_model_require_loss(model) : tl_model_require_layers(model));
+    if (self.options.trace)
+        TL_TRY(tl_file_check_writable(self.options.trace));
     talus_status status;
     do
         status = carry_out(&self);

@@ -18,6 +18,9 @@ static talus_status settle_on(tl_device *device, const talus_model_options *opti
                           .dtype = options->dtype,
                           .planning = {.choice = choices[options->tuning], .threads = (int)options->threads},
                           .may_tune = options->tuning == TALUS_TUNE_AUTO};
+    target->planning.tf32 = options->tf32 && options->dtype == TALUS_F32 && device->cuda_arch >= 80;
+    if (options->tf32 && options->dtype == TALUS_F32 && !target->planning.tf32)
+        tl_notify(notices, "tf32 is for NVIDIA cards from sm_80 on; %s computes in f32", device->name);
     if ((options->dtype == TALUS_BF16 || options->dtype == TALUS_F16) && device->kind == TL_CPU) {
         tl_notify(notices, "%s is for GPUs; the CPU computes in f32", tl_dtype_name(options->dtype));
         target->dtype = TALUS_F32;
@@ -43,7 +46,7 @@ talus_dtype tl_target_real(const tl_target *target) {
 }
 
 /* Each weight is multiplied and added once for each position of its layer, forwards and twice backwards. */
-static double operations_per_item(const tl_model *network) {
+double tl_step_operations(const tl_model *network) {
     double operations = 0;
     for (int i = 0; i < network->parameter_count; i++) {
         const tl_shape *output = &network->layers[network->parameters[i].layer].shape;
@@ -59,7 +62,7 @@ void tl_target_tune_for(tl_target *target, const tl_model *network, int64_t step
     const tl_device *device = target->device;
     int threads = target->planning.threads ? target->planning.threads : device->processors;
     double rate = device->kind == TL_CPU ? core_rate * threads : multiprocessor_rate * device->processors;
-    double step_seconds = launch_seconds + operations_per_item(network) * (double)network->training.batch / rate;
+    double step_seconds = launch_seconds + tl_step_operations(network) * (double)network->training.batch / rate;
     if (target->may_tune && step_seconds * (double)steps > long_job_seconds)
         target->planning.choice = TL_CHOOSE_BY_TIMING;
 }

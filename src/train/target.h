@@ -23,6 +23,9 @@ bool tl_target_step_down(talus_status status, const talus_model_options *options
 /* The type of master weights, losses and outputs. */
 talus_dtype tl_target_real(const tl_target *target);
 
+/* Roughly, of training on one item. */
+double tl_step_operations(const tl_model *network);
+
 /* Has kernels chosen by timing if `steps` training steps of the network look long enough to repay that. */
 void tl_target_tune_for(tl_target *target, const tl_model *network, int64_t steps);
 

@@ -1,5 +1,7 @@
 #include "core/os/team.h"
 
+#include "core/os/machine.h"
+
 #include "core/os/clock.h"
 
 #include <omp.h>
@@ -86,4 +88,23 @@ void tl_team_barrier(const tl_team *team) {
         atomic_fetch_sub(&barrier->sleepers, 1);
         (void)pthread_mutex_unlock(&barrier->lock);
     }
+}
+
+typedef struct sharing {
+    int64_t count;
+    void (*work)(tl_range part, void *context);
+    void *context;
+} sharing;
+
+static void do_share(const tl_team *team, void *context) {
+    const sharing *job = context;
+    job->work(tl_team_share(team, job->count), job->context);
+}
+
+void tl_share_out(int64_t count, int64_t size, void (*work)(tl_range part, void *context), void *context) {
+    const int64_t worth_a_team = 1 << 19;
+    if (count * size < worth_a_team)
+        work((tl_range){0, count}, context);
+    else
+        tl_team_run(tl_usable_processors(), do_share, &(sharing){count, work, context});
 }

@@ -22,3 +22,7 @@ typedef struct tl_range {
 static inline tl_range tl_team_share(const tl_team *team, int64_t count) {
     return (tl_range){count * team->rank / team->size, count * (team->rank + 1) / team->size};
 }
+
+/* Calls `work` on parts of `count` things, each of about `size` elements: on all cores if they are enough to repay it.
+ */
+void tl_share_out(int64_t count, int64_t size, void (*work)(tl_range part, void *context), void *context);

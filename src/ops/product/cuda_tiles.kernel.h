@@ -103,24 +103,39 @@ template <int M, int N, typename A, typename B>
 struct tl_tensor_warp {
     float sums[M / 16][N / 8][4] = {};
 
-    /* Four 8x8 blocks, each lane naming one row of one. */
-    template <typename Tile>
+    static constexpr bool TF32 = A::TYPE == TALUS_F32;
+    static constexpr int TERMS = TF32 ? 4 : 8; /* in a row of a block, which is 16 bytes */
+
+    /* Two blocks of 8 rows by two of terms. The left operand's second block is further out, the right's deeper. */
+    template <bool LEFT, typename Tile>
     static __device__ __forceinline__ void fragment(const Tile &tile, int outer, int depth, unsigned (&r)[4]) {
-        const int row = threadIdx.x % 8;
-        const unsigned address = (unsigned)__cvta_generic_to_shared(Tile::ALONG_DEPTH ? tile.at(outer + row, depth)
-                                                                                      : tile.at(outer, depth + row));
+        const auto at = [&](int block, int row, int term) {
+            return tile.at(outer + (LEFT ? block % 2 : block / 2) * 8 + row,
+                           depth + (LEFT ? block / 2 : block % 2) * TERMS + term);
+        };
+        const int lane = threadIdx.x % 32;
         if constexpr (Tile::ALONG_DEPTH)
             asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                          : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
-                         : "r"(address));
-        else
+                         : "r"((unsigned)__cvta_generic_to_shared(at(lane / 8, lane % 8, 0))));
+        else if constexpr (!TF32)
             asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                          : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
-                         : "r"(address));
+                         : "r"((unsigned)__cvta_generic_to_shared(at(lane / 8, 0, lane % 8))));
+#pragma unroll
+        for (int block = 0; TF32 && block < 4; block++)
+            asm("cvt.rna.tf32.f32 %0, %1;"
+                : "=r"(r[block])
+                : "f"(Tile::ALONG_DEPTH ? __uint_as_float(r[block]) : (float)*at(block, lane / 4, lane % 4)));
     }
 
     static __device__ __forceinline__ void multiply(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
-        if constexpr (A::TYPE == TALUS_F16)
+        if constexpr (TF32)
+            asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+                "{%0, %1, %2, %3};"
+                : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+        else if constexpr (A::TYPE == TALUS_F16)
             asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
                 "{%0, %1, %2, %3};"
                 : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
@@ -133,14 +148,19 @@ struct tl_tensor_warp {
     }
 
     __device__ __forceinline__ void add(const A &a, const B &b, int m, int n, int k) {
-        const int near = threadIdx.x & 8, far = (threadIdx.x & 16) / 2;
+        add_once(a, b, m, n, k);
+        if constexpr (TF32)
+            add_once(a, b, m, n, k + 8);
+    }
+
+    __device__ __forceinline__ void add_once(const A &a, const B &b, int m, int n, int k) {
         unsigned left[M / 16][4], right[N / 16][4];
 #pragma unroll
         for (int i = 0; i < M / 16; i++)
-            fragment(a, m + i * 16 + near, k + far, left[i]);
+            fragment<true>(a, m + i * 16, k, left[i]);
 #pragma unroll
         for (int j = 0; j < N / 16; j++)
-            fragment(b, n + j * 16 + far, k + near, right[j]);
+            fragment<false>(b, n + j * 16, k, right[j]);
 #pragma unroll
         for (int i = 0; i < M / 16; i++)
 #pragma unroll

@@ -32,8 +32,8 @@ tl_matrices tl_product_matrices(const tl_site *site) {
         .groups = p->groups,
         .run_a = tl_widest_run(forward ? p->channels : p->filters, (talus_dtype)p->type),
         .run_b = tl_widest_run(forward ? tl_product_k(*p) : p->channels, (talus_dtype)p->type),
-        .tensor_cores =
-            tl_dtype_size((talus_dtype)p->type) == 2 && site->real == TALUS_F32 && site->device->cuda_arch >= 80,
+        .tensor_cores = (site->tf32 || tl_dtype_size((talus_dtype)p->type) == 2) && p->type != TALUS_F64 &&
+                        site->real == TALUS_F32 && site->device->cuda_arch >= 80,
     };
 }
 
@@ -90,7 +90,7 @@ static double estimate(const problem *work, const tl_tiling *tiling) {
     double issue = k * (m / size->run_a * work->a_instructions + n / size->run_b * work->b_instructions) / 128;
     double traffic = k * (m * (work->a_settled ? 0.5 : 1) + n * (work->b_settled ? 0.5 : 1)) * work->element_bytes / 32;
     double reads = k * (m * tiling->warps_n + n * tiling->warps_m) * work->element_bytes / 128;
-    double arithmetic = m * n * k / (size->tensor_cores ? 2048 : 110);
+    double arithmetic = m * n * k / (size->tensor_cores ? 4096.0 / work->element_bytes : 110);
     double slab = fmax(issue + reads + arithmetic, traffic);
     double ending = m * n * (warps_k * work->real_bytes / 64 + work->epilogue_bytes / 32 / tiling->splits);
     double groups = (double)tl_ceil_div(tiling->tiles * tiling->splits, work->device->processors);

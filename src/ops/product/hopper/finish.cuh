@@ -81,7 +81,7 @@ struct Finisher {
         for (int turn = 0; turn < 4; turn++)
             fetch(0, turn TALUS_SPLICED_ARGUMENTS);
 #pragma unroll
-        for (int piece = 1 + lane / 16; PREFETCH && SPLITS == 1 && piece < BLOCKS_M * BLOCKS_N; piece += 2) {
+        for (int piece = 1 + lane / 16; SPLITS == 1 && piece < BLOCKS_M * BLOCKS_N; piece += 2) {
             const talus_index row = row_start(unit, phase, unit.m + top + piece % BLOCKS_M * 64 + lane % 16);
             const talus_index column = column_place(unit, unit.n + side + piece / BLOCKS_M * 64);
             if (row >= 0 && column >= 0)

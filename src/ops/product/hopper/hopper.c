@@ -4,9 +4,6 @@
 #include "ops/splice.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-enum { WARPGROUP = 128, REGISTER_FILE = 64 << 10, MOST_REGISTERS = 232, LOADER_REGISTERS = 32 };
 
 /* In operations. Below it the other kernel wins, by sharing launches and by starting sooner. */
 static const double worth_a_launch = 5e8;
@@ -37,24 +34,19 @@ static const char *constants_of(const tl_site *site, const tl_hopper_problem *pr
     static const char *const transposed[] = {
         [TL_PRODUCT_FORWARD] = "0, 0", [TL_PRODUCT_DATA] = "0, 1", [TL_PRODUCT_WEIGHTS] = "1, 1"};
     const tl_value *sums = tl_node_sums(site->node);
-    /* A thread starts with an even share of the registers, in eights. */
-    int consumers = t->warpgroups_m * t->warpgroups_n;
-    int registers = REGISTER_FILE / (t->resident * (consumers + 1) * WARPGROUP) / 8 * 8 * (consumers + 1);
-    int each = (int)tl_min((registers - LOADER_REGISTERS) / consumers / 8 * 8, MOST_REGISTERS);
     const int *walked = problem->walked, *lower = problem->lower;
     return tl_arena_format(
         site->arena,
         "constexpr talus_index M = %" PRId64 ", N = %" PRId64 ", POSITIONS = %" PRId64 ", COUNT = %" PRId64
         ", GROUPS = %" PRId64 ", PARTS = %" PRId64 ", PHASES = %" PRId64 ";\n"
         "constexpr int WARPGROUPS_M = %d, WARPGROUPS_N = %d, BLOCKS_M = %d, STAGES = %d, SPLITS = %d, MAP_RANK = %d,\n"
-        "    CONSUMER_REGISTERS = %d, LOADER_REGISTERS = %d, BACKWARDS = %d, PREFETCH = %d;\n"
+        "    CONSUMER_REGISTERS = %d, LOADER_REGISTERS = %d, BACKWARDS = %d;\n"
         "#define TL_WIDTH %d\n#define TL_TYPE \"%s\"\n#define TL_TRANSPOSED \"%s\"\n"
         "#define TL_WALKED {%d, %d, %d}\n#define TL_LOWER {%d, %d, %d}\n",
         problem->m, problem->n, problem->positions, site->node->count, t->groups, sums ? sums->shape.dims[0] : 0,
-        problem->phases, t->warpgroups_m, t->warpgroups_n, t->blocks_m, t->stages, t->splits, problem->map_rank, each,
-        registers - consumers * each, site->backwards, !getenv("X_NOPREFETCH"), t->width,
-        tl_dtype_name((talus_dtype)problem->params->type), transposed[problem->params->form], walked[0], walked[1],
-        walked[2], lower[0], lower[1], lower[2]);
+        problem->phases, t->warpgroups_m, t->warpgroups_n, t->blocks_m, t->stages, t->splits, problem->map_rank,
+        t->registers, t->loader_registers, site->backwards, t->width, tl_dtype_name((talus_dtype)problem->params->type),
+        transposed[problem->params->form], walked[0], walked[1], walked[2], lower[0], lower[1], lower[2]);
 }
 
 static talus_status add_parts(const tl_site *site, const tl_hopper_problem *problem, int splits, tl_task *task) {
@@ -90,7 +82,7 @@ static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
     task->ticket_count = 2 * TL_TENSOR_MAP_BYTES / (int)sizeof(uint32_t);
     TL_TRY(tl_specialise(site,
                          &(tl_specialisation){"ops/product/hopper/product.cu", t->groups, t->shared_bytes, constants,
-                                              true, (consumers + 1) * WARPGROUP, .resident = t->resident},
+                                              true, (consumers + 1) * TL_WARPGROUP, .resident = t->resident},
                          task));
     return t->splits > 1 ? add_parts(site, &problem, t->splits, task) : TALUS_OK;
 }

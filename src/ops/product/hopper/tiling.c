@@ -25,28 +25,54 @@ static double epilogue_bytes(const tl_node *node) {
     return bytes / (double)node->count;
 }
 
+/* Whether the sums and what the epilogue holds would pass a thread's registers by much. */
+static bool spills(const tl_node *node, const tl_hopper_tiling *t) {
+    const int addresses = 36;
+    int registers = t->blocks_m * t->width / 2 + addresses;
+    for (int i = node->op_input_count; i < node->input_count; i++) {
+        const tl_value *value = node->inputs[i].value;
+        registers += value->count < node->count ? 8 : (int)(32 * tl_value_bytes(value) / 4 / (size_t)value->count) + 1;
+    }
+    for (int i = node->op_output_count; i < node->output_count; i++)
+        registers += node->outputs[i].is_summed ? 8 + t->width / 32 : 0;
+    return t->splits == 1 && registers > t->registers;
+}
+
+/* In cycles. A multiprocessor does 2048 multiply-adds in one, and gets 52 bytes from the cache or 12.5 from memory. */
 static double estimate(const tl_site *site, const tl_hopper_problem *problem, const tl_hopper_tiling *t,
                        int64_t units) {
     const tl_node *node = site->node;
-    double processors = site->device->processors, area = (double)t->m * t->n;
+    double processors = site->device->processors, area = (double)t->m * t->n, memory_rate = 12.5 * processors;
     double step = fmax(area / 32 * (t->width == 64 ? 1.25 : 1), (t->m + t->n) * 128 / 52.0);
-    double steps = (double)tl_ceil_div(problem->steps, t->splits), bytes = t->splits > 1 ? 4 : epilogue_bytes(node);
-    double ending = (double)problem->phases * (area * bytes / 16 + 400);
+    double loop = (double)tl_ceil_div(problem->steps, t->splits) * step,
+           bytes = t->splits > 1 ? 4 : epilogue_bytes(node);
+    double ending = (double)problem->phases * (area * bytes / 16 + 400) * (t->warpgroups_m == 3 ? 0.85 : 1);
+    bool overlaps = t->resident > 1 && t->groups > site->device->processors;
+    /* A group that is alone on its multiprocessor, with the few stages that leave room for another, waits for them. */
     double unit =
-        t->resident > 1 ? fmax(steps * step, ending) + 0.2 * fmin(steps * step, ending) : steps * step + ending;
-    double rounds = (double)tl_ceil_div(units, t->groups) * ceil((double)t->groups / processors);
-    double traffic = (double)(tl_value_bytes(node->inputs[0].value) + tl_value_bytes(node->inputs[1].value)) +
-                     bytes * (double)node->count;
-    double busy = rounds * unit, memory = traffic / 12.5 / processors;
+        overlaps ? fmax(loop, ending) + 0.4 * fmin(loop, ending) : (loop + ending) * (t->resident > 1 ? 1.2 : 1);
+    double busy = (double)tl_ceil_div(units, t->groups) * ceil((double)t->groups / processors) * unit;
+    double operands = (double)(tl_value_bytes(node->inputs[0].value) + tl_value_bytes(node->inputs[1].value));
+    double memory = (operands + bytes * (double)node->count) / memory_rate;
     double meeting =
-        t->splits == 1 ? 0 : 4000 + (double)node->count * (t->splits * 2 + epilogue_bytes(node)) / 12.5 / processors;
-    return fmax(busy, memory) + 0.2 * fmin(busy, memory) + meeting;
+        t->splits == 1 ? 0 : 4000 + (double)node->count * (t->splits * 4 + epilogue_bytes(node)) / memory_rate;
+    return (fmax(busy, memory) + 0.2 * fmin(busy, memory)) * (spills(node, t) ? 1.15 : 1) + meeting;
+}
+
+/* A thread starts with an even share of the registers, in eights, and the loading ones give up most of theirs. */
+static void share_registers(tl_hopper_tiling *t) {
+    const int file = 64 << 10, most = 232, fewest = 32;
+    int consumers = t->warpgroups_m * t->warpgroups_n;
+    int shared = file / (t->resident * (consumers + 1) * TL_WARPGROUP) / 8 * 8 * (consumers + 1);
+    t->registers = (int)tl_min((shared - fewest) / consumers / 8 * 8, most);
+    t->loader_registers = shared - consumers * t->registers;
 }
 
 /* False if this shape does not suit. */
 static bool complete(const tl_site *site, const tl_hopper_problem *problem, tl_hopper_tiling *t) {
     t->m = t->warpgroups_m * t->blocks_m * 64;
     t->n = t->warpgroups_n * t->width;
+    share_registers(t);
     int fixed = t->warpgroups_m * t->warpgroups_n * TRAYS_BYTES + BARRIER_BYTES, stage_bytes = (t->m + t->n) * 128;
     int room = (site->device->shared_bytes + RESERVED_BYTES) / t->resident - RESERVED_BYTES;
     t->stages = (int)tl_min((room - fixed) / stage_bytes, MOST_STAGES);
@@ -82,7 +108,7 @@ int tl_rank_hopper_tilings(const tl_site *site, const tl_hopper_problem *problem
         count += complete(site, problem, &all[count]);
     }
     qsort(all, (size_t)count, sizeof *all, faster_first);
-    for (; kept < tl_min(count, TL_HOPPER_TILINGS) && (site->exhaustive || all[kept].cycles < 1.8 * all[0].cycles);
+    for (; kept < tl_min(count, TL_HOPPER_TILINGS) && (site->exhaustive || all[kept].cycles < 1.25 * all[0].cycles);
          kept++)
         best[kept] = all[kept];
     return kept;

@@ -3,13 +3,14 @@
 
 #include "ops/product/hopper/problem.h"
 
-enum { TL_HOPPER_TILINGS = 12 };
+enum { TL_HOPPER_TILINGS = 12, TL_WARPGROUP = 128 };
 
 /* The names are product.cu's. */
 typedef struct tl_hopper_tiling {
     int warpgroups_m, warpgroups_n, blocks_m, width;
     int resident; /* groups to a multiprocessor */
     int m, n, stages, splits, shared_bytes;
+    int registers, loader_registers; /* of each thread */
     int64_t groups;
     double cycles;
 } tl_hopper_tiling;
