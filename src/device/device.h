@@ -24,6 +24,12 @@ typedef struct tl_stream tl_stream;       /* work on it runs in order */
 typedef struct tl_function tl_function;   /* a loaded kernel; any number of streams may launch it at once */
 typedef struct tl_recording tl_recording; /* launches to replay: a CUDA graph */
 
+/* Queues a library's kernels. It is called with the device's context entered, perhaps while a recording is made. */
+typedef struct tl_call {
+    talus_status (*run)(const void *state, tl_stream *stream, const tl_buffer *buffers);
+    const void *state;
+} tl_call;
+
 /* A one-dimensional launch of a kernel whose arguments are all buffers. */
 typedef struct tl_launch {
     tl_function *function;
@@ -35,6 +41,7 @@ typedef struct tl_launch {
     /* The kernel itself waits for the one before it (griddepcontrol), so it may be started early. A device that
      * cannot do so ignores this. */
     bool may_start_early;
+    tl_call call; /* CUDA: if set, made in place of the kernel */
 } tl_launch;
 
 /* A tensor of 16-bit elements, and the box of it that Hopper's copy engine takes at once. Axes are fastest first. The

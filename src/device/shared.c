@@ -1,5 +1,10 @@
 #include "device/shared.h"
 
+#include "core/numbers.h"
+#include "core/os/library.h"
+
+#include <stdio.h>
+
 #include <string.h>
 
 talus_status tl_device_inherited(const char *name) {
@@ -22,4 +27,18 @@ void tl_copy_text(char *to, size_t size, const char *from) {
     size_t length = strnlen(from, size - 1);
     memmove(to, from, length);
     to[length] = '\0';
+}
+
+talus_status tl_open_cudnn_parts(const char *path) {
+    static const char *const parts[] = {
+        "graph", "ops", "cnn", "heuristic", "engines_runtime_compiled", "engines_precompiled"};
+    for (int i = 0; i < TL_LENGTH(parts); i++) {
+        char name[64];
+        void *part;
+        (void)snprintf(name, sizeof name, "libcudnn_%s.so.9", parts[i]);
+        if (tl_library_open_beside(path, name, &part) != TALUS_OK)
+            return tl_fail(TALUS_NO_DEVICE, "its part %s does not load (%s); install the whole of cuDNN in one folder",
+                           name, talus_error());
+    }
+    return TALUS_OK;
 }

@@ -38,3 +38,6 @@ talus_status tl_device_out_of_memory(tl_device *device, size_t bytes);
 /* Copies a string into an array, cutting it short if it must. */
 #define TL_SET_TEXT(array, text) tl_copy_text((array), sizeof(array), (text))
 void tl_copy_text(char *to, size_t size, const char *from);
+
+/* cuDNN 9 is a small dispatcher that aborts when it cannot find its parts, so they are opened before any call. */
+talus_status tl_open_cudnn_parts(const char *path);

@@ -104,7 +104,10 @@ static void add_libraries(talus_survey *survey, const tl_listing *cuda, const tl
                         card ? card->driver_version : NULL, cuda->problem, 0});
     add_library(survey, TL_LIBRARY_NVRTC, "NVIDIA's compiler, needed for CUDA", card);
     for (tl_library library = TL_LIBRARY_CUDNN; library <= TL_LIBRARY_NCCL; library++)
-        add_library(survey, library, "not used by this release", card);
+        add_library(survey, library,
+                    library == TL_LIBRARY_NCCL ? "not used by this release"
+                                               : "optional: used where timing finds it faster",
+                    card);
     add(survey, &survey->libraries,
         (talus_finding){tl_library_name(TL_LIBRARY_OPENCL), "the loader of OpenCL drivers", opencl->library, NULL,
                         opencl->problem, 0});

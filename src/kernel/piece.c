@@ -62,7 +62,8 @@ static void print_cuda_entry(const tl_piece *const *pieces, int count, tl_text *
     int buffers = 0;
     for (int i = 0; i < count; i++)
         buffers += pieces[i]->buffer_count;
-    tl_text_printf(to, "extern \"C\" __global__ void __launch_bounds__(%d, %d) " TL_PROGRAM_ENTRY "(", tl_piece_group_size(pieces[0]), pieces[0]->resident ? pieces[0]->resident : 2);
+    tl_text_printf(to, "extern \"C\" __global__ void __launch_bounds__(%d, %d) " TL_PROGRAM_ENTRY "(",
+                   tl_piece_launch(pieces[0], NULL, NULL, 0).group_size, pieces[0]->resident ? pieces[0]->resident : 2);
     for (int i = 0; i < buffers; i++)
         tl_text_printf(to, "%svoid *b%d", i ? ", " : "", i);
     tl_text_printf(to, ") {\n");
@@ -81,6 +82,8 @@ static void print_cuda_entry(const tl_piece *const *pieces, int count, tl_text *
 
 talus_status tl_assemble(const tl_device *device, talus_dtype real, const tl_piece *const *pieces, int count,
                          tl_text *source) {
+    if (!pieces[0]->path)
+        return TALUS_OK;
     bool cuda = device->kind == TL_CUDA, wide = false;
     for (int i = 0; i < count; i++)
         wide |= pieces[i]->wide;

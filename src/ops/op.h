@@ -18,6 +18,7 @@ typedef struct tl_site {
     uint32_t settled;
     /* Large tasks go through their rows in turn one way and the other, so that each starts with what is in cache. */
     bool backwards;
+    bool libraries;  /* whether candidates that are libraries are asked */
     bool tf32;       /* as in tl_plan_options */
     bool exhaustive; /* candidates offer themselves even where they cannot win, so that checks reach them */
 } tl_site;
@@ -37,7 +38,7 @@ struct tl_task {
 
     /* On a GPU. */
     tl_piece piece;
-    tl_piece lead; /* if it has a path: launched alone, before `piece`, with the same arguments */
+    tl_piece lead; /* unless empty: launched alone, before `piece`, with the same arguments */
     /* If set, the tickets start as what this writes, not as zeros. `operands` are the node's inputs and outputs. */
     talus_status (*fill_tickets)(const tl_task *task, tl_device *device, const tl_buffer *operands, void *words);
 };
@@ -53,6 +54,7 @@ typedef struct tl_candidate {
     talus_status (*prepare)(const tl_site *site, int variant, tl_task *task);
     /* It is also asked about nodes with summed outputs, or that store bits. No reference kernel runs those. */
     bool takes_sums, takes_bits;
+    bool is_library; /* it is slow to load and may be absent, so only timing chooses it; it comes last in its list */
 } tl_candidate;
 
 struct tl_op {

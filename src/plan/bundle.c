@@ -65,7 +65,7 @@ static talus_status compile_bundles(tl_plan *plan) {
         status = tl_compile(plan->device, programs, count);
     for (int i = 0; i < count; i++) {
         plan->bundles[i].function = programs[i].function;
-plan->bundles[i].is_shared = programs[i].is_shared;
+        plan->bundles[i].is_shared = programs[i].is_shared;
         plan->facts.compiled += programs[i].was_compiled;
         tl_text_release(&programs[i].source);
     }
@@ -88,7 +88,7 @@ static tl_bundle *start_bundle(tl_plan *plan, int first, bool leads) {
 static int bundle_stage(tl_plan *plan, int first) {
     int end = first;
     for (; end < plan->facts.tasks && plan->tasks[end].stage == plan->tasks[first].stage; end++)
-        if (plan->tasks[end].task.lead.path)
+        if (!tl_piece_is_empty(&plan->tasks[end].task.lead))
             add_piece(plan, start_bundle(plan, end, true));
     tl_bundle *bundle = NULL;
     for (int i = first; i < end; i++) {

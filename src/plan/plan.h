@@ -19,7 +19,8 @@ typedef struct tl_plan_options {
     tl_choice choice;
     int threads; /* on the CPU; 0 means the device's `processors` */
     int option;  /* by rule: each node takes this one of its options, modulo their number. Checks run through them */
-    bool tf32;   /* products may round f32 operands for tensor cores */
+    bool prefers_libraries; /* for checks: each node that cuDNN or cuBLASLt can run goes to them */
+    bool tf32;              /* products may round f32 operands for tensor cores */
 } tl_plan_options;
 
 /* Takes over `graph`, even on failure; a failed graph gives its status. Keeps no device memory but its kernels. */

@@ -43,13 +43,9 @@ static talus_status bind_launch(tl_runner *runner, const tl_bundle *bundle, tl_l
         count += tl_piece_buffers(&runner->plan->tasks[t].task, bound->operands, bound->scratch, bound->tickets,
                                   arguments + count);
     }
-    *launch = (tl_launch){bundle->function,
-                          bundle->groups,
-                          tl_piece_group_size(tl_bundle_piece(runner->plan, bundle, 0)),
-                          bundle->shared_bytes,
-                          count,
-                          arguments,
-                          true};
+    *launch = tl_piece_launch(tl_bundle_piece(runner->plan, bundle, 0), bundle->function, arguments, count);
+    launch->groups = bundle->groups;
+    launch->shared_bytes = bundle->shared_bytes;
     return TALUS_OK;
 }
 

@@ -6,11 +6,12 @@
 #include "core/random.h"
 #include "kernel/compile.h"
 #include "ops/splice.h"
+#include "plan/spot_check.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { RUNS_TOGETHER = 32, TRIALS = 4, PATTERN_ELEMENTS = 1 << 16 };
+enum { RUNS_TOGETHER = 32, TRIALS = 4, PATTERN_ELEMENTS = (1 << 19) - 1 };
 
 /* Runs are timed together until they take this long. */
 static const double long_trial = 2e-3;
@@ -52,7 +53,8 @@ static talus_status set_up(bench *rig, const tl_task *tasks, int count) {
     for (int i = 0; i < node->input_count; i++)
         TL_TRY(add_operand(rig, node->inputs[i].value, &rig->operands[i]));
     for (int i = 0; i < node->output_count; i++)
-        TL_TRY(add_operand(rig, node->outputs[i].value, &rig->operands[node->input_count + i]));
+        TL_TRY(backend->allocate(rig->device, tl_value_bytes(node->outputs[i].value),
+                                 &rig->operands[node->input_count + i]));
     int64_t scratch_bytes = 1, tickets = 1;
     for (int i = 0; i < count; i++) {
         scratch_bytes = tl_max(scratch_bytes, (int64_t)tasks[i].scratch_bytes);
@@ -102,9 +104,8 @@ static talus_status time_runs(bench *rig, const tl_program *programs, int runs, 
         return tl_out_of_memory();
     for (int i = 0; i < runs * PROGRAMS_EACH; i++) {
         const tl_piece *piece = piece_of(rig->task, i % PROGRAMS_EACH);
-        for (int64_t repeat = 0; piece->path && repeat < tl_max(piece->repeats, 1); repeat++)
-            launches[count++] = (tl_launch){programs[i % PROGRAMS_EACH].function, piece->groups,
-                                            tl_piece_group_size(piece), piece->shared_bytes, buffers, arguments, true};
+        for (int64_t repeat = 0; !tl_piece_is_empty(piece) && repeat < tl_max(piece->repeats, 1); repeat++)
+            launches[count++] = tl_piece_launch(piece, programs[i % PROGRAMS_EACH].function, arguments, buffers);
     }
     rig->runs = runs;
     tl_recording *recording = NULL;
@@ -121,24 +122,56 @@ static talus_status time_runs(bench *rig, const tl_program *programs, int runs, 
     return status;
 }
 
+static talus_status time_task(bench *rig, const tl_program *programs, double *seconds) {
+    const tl_backend *backend = rig->device->backend;
+    const tl_node *node = rig->site->node;
+    /* So that a kernel which writes nothing is not judged by what another left. */
+    TL_TRY(backend->zero(rig->stream, rig->scratch));
+    for (int i = 0; i < node->output_count; i++)
+        TL_TRY(backend->zero(rig->stream, rig->operands[node->input_count + i]));
+    TL_TRY(tl_start_tickets(rig->task, rig->device, rig->stream, rig->operands, rig->tickets));
+    TL_TRY(time_runs(rig, programs, 1, seconds));
+    int runs = (int)fmin(RUNS_TOGETHER, long_trial / *seconds);
+    return runs > 1 ? time_runs(rig, programs, runs, seconds) : TALUS_OK;
+}
+
+static talus_status check_outputs(const bench *rig) {
+    tl_spot spot = {rig->site->node, rig->site->real};
+    int count = spot.node->input_count + spot.node->output_count;
+    talus_status status = TALUS_OK;
+    for (int i = 0; i < count && status == TALUS_OK; i++) {
+        spot.operands[i] = malloc(rig->operands[i].bytes);
+        status = spot.operands[i] ? rig->device->backend->download(rig->stream, spot.operands[i], rig->operands[i], 0,
+                                                                   rig->operands[i].bytes)
+                                  : tl_out_of_memory();
+    }
+    if (status == TALUS_OK)
+        status = tl_spot_check(&spot, &(double){0});
+    for (int i = 0; i < count; i++)
+        free(spot.operands[i]);
+    return status;
+}
+
 static talus_status time_all(bench *rig, const tl_task *tasks, tl_program *programs, int count, double *seconds) {
     TL_TRY(set_up(rig, tasks, count));
     if (rig->device->kind != TL_CPU) {
         for (int i = 0; i < count * PROGRAMS_EACH; i++) {
             const tl_piece *piece = piece_of(&tasks[i / PROGRAMS_EACH], i % PROGRAMS_EACH);
             programs[i].shared_bytes = piece->shared_bytes;
-            if (piece->path)
-                TL_TRY(tl_assemble(rig->device, rig->site->real, &piece, 1, &programs[i].source));
+            TL_TRY(tl_assemble(rig->device, rig->site->real, &piece, 1, &programs[i].source));
         }
         TL_TRY(tl_compile(rig->device, programs, count * PROGRAMS_EACH));
     }
+    double fastest = INFINITY;
     for (int i = 0; i < count; i++, programs += PROGRAMS_EACH) {
         rig->task = &tasks[i];
-        TL_TRY(tl_start_tickets(rig->task, rig->device, rig->stream, rig->operands, rig->tickets));
-        TL_TRY(time_runs(rig, programs, 1, &seconds[i]));
-        int runs = (int)fmin(RUNS_TOGETHER, long_trial / seconds[i]);
-        if (runs > 1)
-            TL_TRY(time_runs(rig, programs, runs, &seconds[i]));
+        talus_status status = time_task(rig, programs, &seconds[i]);
+        /* A library that fails, or is wrong, only loses. */
+        if (!tasks[i].lead.call.run && !tasks[i].piece.call.run)
+            TL_TRY(status);
+        else if (status != TALUS_OK || (seconds[i] < fastest && check_outputs(rig) != TALUS_OK))
+            seconds[i] = INFINITY;
+        fastest = fmin(fastest, seconds[i]);
     }
     return TALUS_OK;
 }
@@ -151,7 +184,9 @@ talus_status tl_time_tasks(const tl_site *site, tl_device *device, const tl_task
     bench rig = {.site = site, .device = device};
     talus_status status = time_all(&rig, tasks, programs, count, seconds);
     backend->close_stream(rig.stream);
-    for (int i = 0; i < count * PROGRAMS_EACH; i++) { if (programs[i].function && !programs[i].is_shared) backend->unload(device, programs[i].function);
+    for (int i = 0; i < count * PROGRAMS_EACH; i++) {
+        if (programs[i].function && !programs[i].is_shared)
+            backend->unload(device, programs[i].function);
         tl_text_release(&programs[i].source);
     }
     for (int i = 0; i < TL_MAX_OPERANDS; i++)

@@ -15,14 +15,14 @@ typedef struct verifying {
     tl_text *seen; /* by task: what tells its kernel from the others */
     tl_spot *spots;
     char *copies;
- size_t copied;
- double worst;
+    size_t copied;
+    double worst;
 } verifying;
 
 static bool is_new(verifying *job, int t) {
     const tl_plan *plan = job->runner->plan;
     const tl_task *task = &plan->tasks[t].task;
-    if (strcmp(task->label, "reference") == 0)
+    if (strcmp(task->label, "reference") == 0 && task->node->op != &tl_op_map)
         return false;
     tl_text_printf(&job->seen[t], "%s %s\n", task->node->op->name, task->label);
     tl_splice_definitions(&(tl_site){task->node, plan->graph->real}, &job->seen[t]);
@@ -118,7 +118,7 @@ talus_status tl_runner_verify(tl_runner *runner, double *worst) {
         tl_text_release(&job.seen[t]);
     free(job.seen);
     free(job.spots);
-free(job.copies);
+    free(job.copies);
     *worst = job.worst;
     return status == TALUS_OK ? plan->device->backend->wait(runner->stream) : status;
 }

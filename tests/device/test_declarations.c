@@ -1,5 +1,6 @@
 /* talus's declarations of the CUDA driver API, against NVIDIA's own where the toolkit is installed. */
 #include "device/cuda/api.h"
+#include "device/vendor/api.h"
 #include "support/check.h"
 
 #if __has_include(<cuda.h>)
@@ -54,7 +55,27 @@ static void declarations_match_the_header(void **state UNUSED) {
 }
 #endif
 
+#if __has_include(<cudnn.h>) && __has_include(<cublasLt.h>)
+#include <cublasLt.h>
+#include <cudnn.h>
+#endif
+
+static void the_libraries_numbers_match_their_headers(void **state UNUSED) {
+#if defined(CUDNN_MAJOR) && CUDNN_MAJOR == 9
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#define SAME_NUMBER(name, number) assert_int_equal(name, number);
+    TL_VENDOR_NUMBERS(SAME_NUMBER)
+    assert_int_equal(sizeof(tl_cublaslt_advice), sizeof(cublasLtMatmulHeuristicResult_t));
+    assert_int_equal(offsetof(tl_cublaslt_advice, workspace_bytes),
+                     offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize));
+#else
+    print_message("skipped: no headers of cuDNN 9 and cuBLASLt\n");
+    skip();
+#endif
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(declarations_match_the_header)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(declarations_match_the_header),
+                                       cmocka_unit_test(the_libraries_numbers_match_their_headers)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

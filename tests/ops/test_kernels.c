@@ -5,6 +5,7 @@
 #include "support/devices.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void check(tl_device *device, talus_dtype storage, tl_coverage coverage, tl_plan_options options, int most) {
     tl_trial expected;
@@ -83,6 +84,36 @@ static void every_tiling_for_hopper_agrees(UNUSED void **state) {
     tl_trial_release(&expected);
 }
 
+static void check_wide(talus_dtype storage, tl_plan_options options, const char *expected_label) {
+    tl_device *device = open_or_skip("cuda");
+    tl_trial expected, trial;
+    tl_text description = {0};
+    assert_ok(tl_check_expected(&expected, TL_WIDE_CASES));
+    assert_ok(tl_check_build(&trial, storage, TL_WIDE_CASES));
+    assert_ok(tl_trial_plan(&trial, device, &options));
+    assert_ok(tl_trial_run(&trial, 2));
+    trial.storage = options.tf32 ? TALUS_F16 : storage; /* for the tolerance: the two have as many digits */
+    assert_ok(tl_trial_compare(&trial, &expected));
+    tl_plan_describe(trial.plan, &description);
+    bool was_used = strstr(tl_text_string(&description), expected_label);
+    tl_text_release(&description);
+    tl_trial_release(&trial);
+    tl_trial_release(&expected);
+    if (!was_used) {
+        print_message("skipped: this card has no kernel \"%s\"\n", expected_label);
+        skip();
+    }
+}
+
+static void tf32_agrees(UNUSED void **state) {
+    check_wide(TALUS_F32, (tl_plan_options){TL_CHOOSE_BY_RULE, .tf32 = true}, "mma");
+}
+
+static void nvidias_libraries_agree(UNUSED void **state) {
+    check_wide(TALUS_F32, (tl_plan_options){TL_CHOOSE_BY_RULE, .option = 1, .prefers_libraries = true}, "cudnn");
+    check_wide(TALUS_BF16, (tl_plan_options){TL_CHOOSE_BY_RULE, .option = 1, .prefers_libraries = true}, "cublaslt");
+}
+
 static void a_wrong_answer_is_named(UNUSED void **state) {
     tl_trial expected;
     assert_ok(tl_check_expected(&expected, TL_ESSENTIAL_CASES));
@@ -104,6 +135,8 @@ int main(int argc, char **argv) {
         ON_EACH_DEVICE(reference_kernels_agree_unfused),
         cmocka_unit_test(every_instruction_set_agrees_on_any_number_of_threads),
         cmocka_unit_test(every_tiling_for_hopper_agrees),
+        cmocka_unit_test(tf32_agrees),
+        cmocka_unit_test(nvidias_libraries_agree),
         cmocka_unit_test(a_wrong_answer_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,6 +12,8 @@ typedef struct tl_cuda {
     tl_cu_context context; /* NULL in a stand-in that only compiles */
     tl_mutex nvrtc_lock;   /* held while `nvrtc` is loaded */
     tl_nvrtc nvrtc;
+    tl_mutex vendor_lock;       /* held while a library of device/vendor is used */
+    struct tl_vendors *vendors; /* NULL until one is */
 } tl_cuda;
 
 enum { TL_STAGE_COUNT = 4, TL_STAGE_BYTES = 2 << 20 };

@@ -6,6 +6,7 @@
 enum {
     MOST_BUFFERS = 512,         /* a kernel has 4 KiB of arguments */
     EARLY_START_DRIVER = 12030, /* the first whose graphs have programmatic edges */
+    LIBRARY_FAILED = 801,       /* the driver's "not supported" */
 };
 
 struct tl_function {
@@ -59,8 +60,10 @@ static talus_status check_limits(const tl_cuda *cuda, const tl_launch *launch) {
     return TALUS_OK;
 }
 
-static tl_cu_result enqueue(const tl_stream *stream, const tl_launch *launch, bool early) {
+static tl_cu_result enqueue(tl_stream *stream, const tl_launch *launch, bool early) {
     const tl_cu_api *api = &stream->cuda->api;
+    if (launch->call.run)
+        return launch->call.run(launch->call.state, stream, launch->buffers) == TALUS_OK ? 0 : LIBRARY_FAILED;
     if (launch->groups <= 0)
         return 0;
     void *arguments[MOST_BUFFERS];
@@ -83,14 +86,15 @@ talus_status tl_cuda_launch(tl_stream *stream, const tl_launch *launch) {
 }
 
 /* Thread-local capture leaves other threads free to allocate and copy meanwhile. */
-static tl_cu_result capture(const tl_stream *stream, const tl_launch *launches, int count, bool early,
+static tl_cu_result capture(tl_stream *stream, const tl_launch *launches, int count, bool early,
                             tl_cu_executable *executable) {
     const tl_cu_api *api = &stream->cuda->api;
     tl_cu_result result = api->cuStreamBeginCapture_v2(stream->handle, TL_CU_CAPTURE_MODE_THREAD_LOCAL);
     if (result != 0)
         return result;
     for (int i = 0; i < count && result == 0; i++)
-        result = enqueue(stream, &launches[i], early && i > 0 && launches[i].may_start_early);
+        result =
+            enqueue(stream, &launches[i], early && i > 0 && launches[i].may_start_early && !launches[i - 1].call.run);
     tl_cu_graph graph = NULL;
     tl_cu_result ended = api->cuStreamEndCapture(stream->handle, &graph); /* a failed capture must be ended too */
     result = result ? result : ended;
@@ -137,7 +141,7 @@ void tl_cuda_release_recording(tl_device *device, tl_recording *recording) {
     }
 }
 
-static tl_cu_result time_between(const tl_stream *stream, const tl_launch *launches, int count, tl_cu_event *events,
+static tl_cu_result time_between(tl_stream *stream, const tl_launch *launches, int count, tl_cu_event *events,
                                  double *seconds) {
     const tl_cu_api *api = &stream->cuda->api;
     tl_cu_result result = 0;

@@ -123,6 +123,7 @@ static talus_status keep(const tl_cuda *opened, tl_gpu **gpu) {
         return tl_out_of_memory();
     *cuda = *opened;
     cuda->nvrtc_lock = (tl_mutex)TL_MUTEX_INIT;
+    cuda->vendor_lock = (tl_mutex)TL_MUTEX_INIT;
     cuda->gpu.device = cuda->card.device;
     cuda->gpu.device.backend = &backend;
     *gpu = &cuda->gpu;

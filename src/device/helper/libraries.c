@@ -1,5 +1,5 @@
 /* The helper's tests of NVIDIA's libraries. None needs a card. */
-#include "core/numbers.h"
+
 #include "device/cuda/driver.h"
 #include "device/cuda/nvrtc.h"
 #include "device/helper/helper.h"
@@ -49,29 +49,15 @@ static talus_status vet_nvrtc(tl_helper *helper, tl_library_verdict *verdict) {
     return tl_nvrtc_compile(&nvrtc, card.target, helper->source, &(tl_text){0});
 }
 
-/* cuDNN 9 is a small dispatcher that aborts when it cannot find its parts, so they are opened before any call. */
-static talus_status open_cudnn_parts(tl_helper *helper) {
-    static const char *const parts[] = {
-        "graph", "ops", "cnn", "heuristic", "engines_runtime_compiled", "engines_precompiled"};
-    for (int i = 0; i < TL_LENGTH(parts); i++) {
-        char name[64];
-        void *part;
-        (void)snprintf(name, sizeof name, "libcudnn_%s.so.9", parts[i]);
-        tl_helper_begin(helper, "it", "loading its parts");
-        if (tl_library_open_beside(helper->request.subject.driver, name, &part) != TALUS_OK)
-            return tl_fail(TALUS_NO_DEVICE, "its part %s does not load (%s); install the whole of cuDNN in one folder",
-                           name, talus_error());
-    }
-    return TALUS_OK;
-}
-
 static talus_status vet_cudnn(tl_helper *helper, void *library, tl_library_verdict *verdict) {
     const tl_description *card = &helper->request.subject;
     size_t (*get_version)(void), (*get_cuda_version)(void);
     void (*only_since_9)(void);
     TL_TRY(need(library, "cudnnGetVersion", &get_version));
-    if (tl_library_bind(library, "cudnnGraphVersionCheck", &only_since_9))
-        TL_TRY(open_cudnn_parts(helper));
+    if (tl_library_bind(library, "cudnnGraphVersionCheck", &only_since_9)) {
+        tl_helper_begin(helper, "it", "loading its parts");
+        TL_TRY(tl_open_cudnn_parts(card->driver));
+    }
     size_t major = set_version(verdict, get_version(), 90000);
     if (major != 9)
         return tl_fail(TALUS_NO_DEVICE, "it is version %zu, and talus knows only cuDNN 9; install that, or do without",

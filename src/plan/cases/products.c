@@ -121,6 +121,8 @@ const tl_case tl_wide_product_cases[] = {
     {"wide, three channels", convolution, .shape = {4, {2, 29, 31, 3}}, SQUARE(7, 2, 1, 3, 3), .width = 64, .groups = 1, WIDE},
     {"wide, one channel in 3-D", convolution, .shape = {5, {2, 13, 12, 15, 1}}, {3, {5, 5, 5}, {2, 2, 2}, {1, 1, 1}, {1, 0, 2}, {0}}, .width = 32, .groups = 1, WIDE},
     {"wide, a long stride", convolution, .shape = {4, {2, 40, 35, 3}}, SQUARE(11, 4, 1, 0, 2), .width = 16, .groups = 1, WIDE},
+    {"wide depthwise", biased_residual, .shape = {4, {3, 9, 10, 88}}, SQUARE(3, 1, 1, 1, 1), .width = 88, .groups = 88, WIDE},
+    {"wide depthwise, strided", convolution, .shape = {4, {5, 15, 14, 24}}, SQUARE(5, 2, 1, 2, 1), .width = 24, .groups = 24, WIDE},
     {"wide 3-D", convolution, .shape = {5, {3, 6, 7, 9, 32}}, {3, {3, 2, 3}, {2, 1, 3}, {1, 2, 1}, {1, 0, 2}, {0, 1, 1}}, .width = 24, .groups = 1, WIDE},
     {"wide deconvolution 1-D", deconvolution, .shape = {3, {5, 67, 16}}, {1, {4}, {2}, {1}, {1}, {1}}, .width = 80, .groups = 1, WIDE},
     {0},

@@ -1,6 +1,7 @@
 #include "ops/cuda/candidates.h"
-#include "ops/cuda/walk.h"
+
 #include "ops/product/hopper/tiling.h"
+#include "ops/product/parts.h"
 #include "ops/splice.h"
 
 #include <inttypes.h>
@@ -49,20 +50,6 @@ static const char *constants_of(const tl_site *site, const tl_hopper_problem *pr
         transposed[problem->params->form], walked[0], walked[1], walked[2], lower[0], lower[1], lower[2]);
 }
 
-static talus_status add_parts(const tl_site *site, const tl_hopper_problem *problem, int splits, tl_task *task) {
-    int64_t count = site->node->count, threads = (int64_t)site->device->processors * TL_GROUP_SIZE;
-    tl_walk_kernel parts = {"ops/product/hopper/parts.cu",
-                            tl_arena_format(site->arena, "constexpr int SPLITS = %d;\n", splits),
-                            tl_node_sums(site->node) ? problem->row : 0,
-                            tl_node_stores_bits(site->node) ? 8
-                            : count >= 4 * threads          ? 4
-                                                            : 1,
-                            splits};
-    task->lead = task->piece;
-    task->scratch_bytes = (size_t)(splits * count) * sizeof(float);
-    return parts.constants ? tl_prepare_walk(site, &parts, task) : tl_out_of_memory();
-}
-
 static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
     tl_hopper_problem problem;
     tl_hopper_tiling tilings[TL_HOPPER_TILINGS];
@@ -84,7 +71,7 @@ static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
                          &(tl_specialisation){"ops/product/hopper/product.cu", t->groups, t->shared_bytes, constants,
                                               true, (consumers + 1) * TL_WARPGROUP, .resident = t->resident},
                          task));
-    return t->splits > 1 ? add_parts(site, &problem, t->splits, task) : TALUS_OK;
+    return t->splits > 1 ? tl_follow_with_parts(site, t->splits, TALUS_F32, task) : TALUS_OK;
 }
 
 const tl_candidate tl_product_hopper = {"wgmma",           TL_CUDA, count_variants, prepare, .takes_sums = true,
