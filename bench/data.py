@@ -119,8 +119,9 @@ def time_photos(runner: Runner, core_counts: list[int]) -> None:
             ours = runner.train(POOLED, folder.name, *flags)["steps_per_second"] * BATCH
             usual, lean = (pytorch_rate(folder, cores, rounds * cores, lean) for lean in (False, True))
             print(
-                f"photos, {size[0]}x{size[1]} ({kilobytes:.0f} kB), {cores} cores: talus on {runner.device} {ours:.0f}/s; "
-                f"DataLoader {usual:.0f}/s ({ours / usual:.2f}x), without normalising {lean:.0f}/s ({ours / lean:.2f}x)",
+                f"photos, {size[0]}x{size[1]} ({kilobytes:.0f} kB), {cores} cores:",
+                f"talus on {runner.device} {ours:.0f}/s; DataLoader {usual:.0f}/s ({ours / usual:.2f}x),",
+                f"without normalising {lean:.0f}/s ({ours / lean:.2f}x)",
                 flush=True,
             )
         os.sched_setaffinity(0, allowed)

@@ -21,13 +21,18 @@ static bool reserve(tl_text *text, size_t extra) {
     return true;
 }
 
-void tl_text_append(tl_text *text, const char *bytes, size_t length) {
+void *tl_text_extend(tl_text *text, size_t length) {
     if (!reserve(text, length))
-        return;
-    if (length)
-        memcpy(text->data + text->length, bytes, length);
+        return NULL;
     text->length += length;
     text->data[text->length] = '\0';
+    return text->data + text->length - length;
+}
+
+void tl_text_append(tl_text *text, const char *bytes, size_t length) {
+    void *room = tl_text_extend(text, length);
+    if (room && length)
+        memcpy(room, bytes, length);
 }
 
 void tl_text_printf(tl_text *text, const char *format, ...) {

@@ -14,6 +14,8 @@ typedef struct tl_text {
 } tl_text;
 
 void tl_text_append(tl_text *text, const char *bytes, size_t length);
+/* Appends so many bytes, and gives them for the caller to fill; or NULL. */
+void *tl_text_extend(tl_text *text, size_t length);
 void tl_text_printf(tl_text *text, const char *format, ...) TL_PRINTF(2);
 const char *tl_text_string(const tl_text *text); /* never NULL */
 void tl_text_release(tl_text *text);

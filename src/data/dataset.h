@@ -13,7 +13,8 @@ typedef enum tl_split { TL_SPLIT_TRAIN, TL_SPLIT_TEST } tl_split;
 /* What is wanted of a source. All of it is borrowed for the call, and may be zero. */
 typedef struct tl_data_request {
     tl_split split;
-    size_t memory;                        /* the most bytes to keep there; 0 for the default */
+    size_t memory; /* the most bytes to keep there; 0 for the default */
+    int threads;
     bool inputs_only;                     /* targets may be absent, and are ignored */
     talus_task task;                      /* what the targets hold */
     const char *features, *target;        /* a table's columns as the user chose them */

@@ -1,4 +1,5 @@
 /* Fitting a data set's columns to a model's. */
+#include "core/csv/cells.h"
 #include "core/numbers.h"
 #include "core/suggest.h"
 #include "data/fitting.h"
@@ -54,7 +55,9 @@ static talus_status fit_photos(const fit *self, int column, tl_items *items) {
             wanted->has_classes ? "save the labels as an array" : "photos need 1 or 3 channels, a height and a width");
     adapter->dtype = TALUS_U8;
     adapter->shape = shape;
-    adapter->framing = (tl_framing){shape, wanted->preprocessing, {0}};
+    adapter->framing = (tl_framing){.shape = shape, .preprocessing = wanted->preprocessing};
+    items->channels_last[column] = adapter->framing.is_channels_last =
+        !wanted->preprocessing.mean_image && wanted->preprocessing.pixels != TL_BGR_INTERLEAVED;
     /* A photo that has a mask is stretched whole, and the device moves the two together. */
     items->framed[column] = !has_masks(self->network);
     if (!items->framed[column])
@@ -93,14 +96,14 @@ static talus_status match_classes(const fit *self, tl_adapter *adapter) {
         if (number < 0)
             return tl_out_of_memory();
         places[number] = (int32_t)i;
-        has_numbers |= !isnan(tl_name_value(network->class_names[i]));
+        has_numbers |= !isnan(tl_text_number(network->class_names[i]));
     }
     bool by_value = !has_numbers && tl_names_are_indices(names, adapter->classes);
     for (int64_t i = 0; i < names.count; i++) {
         int32_t number = tl_name_find(&known, names.values[i], strlen(names.values[i]));
         if (number < 0 && !by_value && has_names)
             return refuse_class(self, adapter->source->name, names.values[i]);
-        map[i] = number >= 0 ? places[number] : by_value ? (int32_t)tl_name_value(names.values[i]) : (int32_t)i;
+        map[i] = number >= 0 ? places[number] : by_value ? (int32_t)tl_text_number(names.values[i]) : (int32_t)i;
     }
     if (!has_names && !by_value && names.count > adapter->classes)
         return tl_fail(TALUS_BAD_INPUT,
@@ -144,6 +147,7 @@ static talus_status fit_array(const fit *self, int column, int64_t *count) {
     adapter->classes = wanted->classes;
     adapter->ignore = wanted->ignore;
     adapter->dtype = adapter->has_classes ? TALUS_I32 : tl_graph_type(adapter->source->array.dtype);
+    adapter->is_checked = dataset->feature_names.count > 0 && !adapter->has_classes; /* as the table was read */
     if (adapter->has_classes && dataset->labels_are_names && column == dataset->column_count - 1)
         TL_TRY(match_classes(self, adapter));
     return check_column(self, adapter);

@@ -13,8 +13,9 @@ typedef struct tl_items {
      * inputs. An input's items are of another size than the model's where its preprocessing crops or resizes them.
      * `data` is set in every column if `resident`. Otherwise read the items through data/reader.h. */
     tl_array columns[TL_MAX_COLUMNS];
-    const char *names[TL_MAX_COLUMNS]; /* for messages: mostly a file's path */
-    bool framed[TL_MAX_COLUMNS];       /* photos, which are resized and cropped as they are decoded */
+    const char *names[TL_MAX_COLUMNS];  /* for messages: mostly a file's path */
+    bool framed[TL_MAX_COLUMNS];        /* photos, which are resized and cropped as they are decoded */
+    bool channels_last[TL_MAX_COLUMNS]; /* photos whose bytes are in a device's order, whatever their shape says */
     bool resident;
     const tl_dataset *dataset;
 

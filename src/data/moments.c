@@ -10,17 +10,32 @@ talus_status tl_moments_begin(tl_moments *moments, int64_t channels, tl_arena *a
     return TALUS_OK;
 }
 
+/* A table's rows, which may be many. */
+static void add_rows(tl_moments *moments, const float *row, int64_t count) {
+    const double *origin = moments->origin;
+    double *sums = moments->mean, *squares = moments->deviation;
+    for (const int64_t channels = moments->channels; count > 0; count--, row += channels) {
+#pragma omp simd
+        for (int64_t channel = 0; channel < channels; channel++) {
+            double value = row[channel] - origin[channel];
+            sums[channel] += value;
+            squares[channel] += value * value;
+        }
+    }
+}
+
 talus_status tl_moments_add(const tl_array *part, int64_t first, void *context) {
     tl_moments *moments = context;
     int64_t items = part->shape.dims[0], positions = tl_shape_count(&part->shape) / items / moments->channels;
     for (int64_t channel = 0; first == 0 && channel < moments->channels; channel++)
         moments->origin[channel] = tl_element_get(part->data, part->dtype, channel * positions);
-    for (int64_t item = 0, i = 0; item < items; item++)
+    bool are_rows = positions == 1 && part->dtype == TALUS_F32;
+    if (are_rows)
+        add_rows(moments, part->data, items);
+    for (int64_t item = 0, i = 0; item < items && !are_rows; item++)
         for (int64_t channel = 0; channel < moments->channels; channel++)
             for (int64_t end = i + positions; i < end; i++) {
-                double value = part->dtype == TALUS_F32 ? ((const float *)part->data)[i]
-                                                        : tl_element_get(part->data, part->dtype, i);
-                value -= moments->origin[channel];
+                double value = tl_element_get(part->data, part->dtype, i) - moments->origin[channel];
                 moments->mean[channel] += value;
                 moments->deviation[channel] += value * value;
             }

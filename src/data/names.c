@@ -1,6 +1,6 @@
 #include "data/names.h"
 
-#include "core/csv/number.h"
+#include "core/csv/cells.h"
 #include "core/numbers.h"
 
 #include <math.h>
@@ -56,15 +56,9 @@ int32_t tl_name_add(tl_name_set *set, const char *text, size_t length) {
     return *slot - 1;
 }
 
-double tl_name_value(const char *name) {
-    double value = NAN;
-    const char *end = tl_scan_number(name, '.', true, &value);
-    return end && !*end ? value : NAN;
-}
-
 bool tl_names_are_indices(tl_texts names, int64_t classes) {
     for (int64_t i = 0; i < names.count; i++) {
-        double value = tl_name_value(names.values[i]);
+        double value = tl_text_number(names.values[i]);
         if (!(value >= 0 && value < (double)classes && value == floor(value)))
             return false;
     }
@@ -72,7 +66,7 @@ bool tl_names_are_indices(tl_texts names, int64_t classes) {
 }
 
 int tl_compare_class_names(const char *a, const char *b) {
-    double first = tl_name_value(a), second = tl_name_value(b);
+    double first = tl_text_number(a), second = tl_text_number(b);
     if (!isnan(first) != !isnan(second))
         return isnan(first) ? 1 : -1;
     return first < second ? -1 : first > second ? 1 : strcmp(a, b);

@@ -20,8 +20,6 @@ typedef struct tl_name_set {
 int32_t tl_name_find(const tl_name_set *set, const char *text, size_t length);
 int32_t tl_name_add(tl_name_set *set, const char *text, size_t length);
 
-/* The number that a name is, if it is a plain one; else NaN. */
-double tl_name_value(const char *name);
 /* Whether all are whole numbers from 0 to `classes` - 1. */
 bool tl_names_are_indices(tl_texts names, int64_t classes);
 /* Numbers come first, by value, and then the rest by their bytes. */

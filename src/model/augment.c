@@ -1,5 +1,5 @@
 /* A column's batch on its way to the layers: its geometry, with any augmentation, and then its scale. */
-#include "core/csv/number.h"
+#include "core/csv/cells.h"
 #include "core/numbers.h"
 #include "model/lowering.h"
 #include "ops/warp/warp.h"
@@ -18,15 +18,14 @@ static talus_status parse_word(char *word, tl_augmentation *augmentation) {
     enum { FLIP, VERTICAL_FLIP, CROP, SHIFT, RESIZE, NONE };
     static const char *const names[] = {"flip", "vflip", "crop", "shift", "resize", "none", NULL};
     char *equals = strchr(word, '=');
-    double amount = NAN;
-    const char *end = equals ? tl_scan_number(equals + 1, '.', true, &amount) : NULL;
+    double amount = equals ? tl_text_number(equals + 1) : NAN;
     if (equals)
         *equals = '\0';
     int choice = 0;
     TL_TRY(tl_choose("augmentation", word, names, &choice));
     bool fits = choice == SHIFT ? amount >= 0 && amount <= TL_MAX_EXTENT && amount == floor(amount)
                                 : choice == RESIZE && amount > 0 && amount <= 1;
-    if (equals && (!end || *end || !fits))
+    if (equals && !fits)
         return tl_fail(TALUS_BAD_INPUT, "the augmentation \"%s\" cannot be \"%s\"; give it %s", word, equals + 1,
                        choice == SHIFT    ? "a whole number of positions, as in shift=2"
                        : choice == RESIZE ? "the least part of the area, up to 1, as in resize=0.08"
@@ -121,11 +120,29 @@ static bool plan_warp(const tl_lowering *lowering, int column, tl_warping *how) 
     return is_resized || wanted.flip || wanted.vertical_flip || wanted.shift != 0 || how->least_area > 0;
 }
 
-/* NULL if it is not stated, or is `neutral`. */
-static tl_value *lower_numbers(tl_lowering *lowering, int table, tl_numbers numbers, double neutral) {
+/* NULL if it is not stated, or is `neutral`. A list is repeated to fill a row. */
+static tl_value *lower_numbers(tl_lowering *lowering, int table, tl_numbers numbers, int64_t row, double neutral) {
     if (numbers.count > 1)
-        return tl_lower_table(lowering, table, numbers.values, TL_SHAPE(numbers.count));
+        return tl_lower_repeated_table(lowering, table, numbers, TL_SHAPE(row));
     return numbers.count == 0 || numbers.values[0] == neutral ? NULL : tl_constant(lowering->graph, numbers.values[0]);
+}
+
+/* The CPU would apply a list of three colours three elements at a time, so x is taken as whole rows of an image. */
+static tl_value *normalise(tl_lowering *lowering, int column, tl_value *x) {
+    static const tl_code codes[TABLES_EACH] = {TL_MULTIPLY, TL_SUBTRACT, TL_DIVIDE};
+    const tl_preprocessing *preprocessing = &lowering->model->columns[column].preprocessing;
+    const tl_numbers lists[TABLES_EACH] = {preprocessing->scale, preprocessing->mean, preprocessing->deviation};
+    const tl_shape shape = x->shape;
+    int64_t row = shape.dims[shape.rank - 1] * (shape.rank > 2 ? shape.dims[shape.rank - 2] : 1);
+    bool by_rows = tl_preprocessing_channels(preprocessing) > 1 && shape.rank > 2;
+    if (by_rows)
+        x = tl_reshape(lowering->graph, x, TL_SHAPE(x->count / row, row));
+    for (int i = 0; i < TABLES_EACH; i++) {
+        tl_value *operand =
+            lower_numbers(lowering, FIRST_TABLE + TABLES_EACH * column + i, lists[i], row, codes[i] != TL_SUBTRACT);
+        x = operand ? tl_binary(lowering->graph, codes[i], x, operand) : x;
+    }
+    return by_rows ? tl_reshape(lowering->graph, x, shape) : x;
 }
 
 tl_value *tl_preprocess(tl_lowering *lowering, int column) {
@@ -133,8 +150,6 @@ tl_value *tl_preprocess(tl_lowering *lowering, int column) {
     const tl_model *model = lowering->model;
     const tl_preprocessing *preprocessing = &model->columns[column].preprocessing;
     const tl_parameter *mean_image = tl_mean_image(model, column);
-    const tl_numbers lists[TABLES_EACH] = {preprocessing->scale, preprocessing->mean, preprocessing->deviation};
-    static const tl_code codes[TABLES_EACH] = {TL_MULTIPLY, TL_SUBTRACT, TL_DIVIDE};
     tl_affine first = tl_preprocessing_affine(preprocessing, 0);
     bool is_raw =
         !mean_image && tl_preprocessing_channels(preprocessing) == 1 && first.factor == 1 && first.offset == 0;
@@ -146,11 +161,8 @@ tl_value *tl_preprocess(tl_lowering *lowering, int column) {
         x = tl_warp(graph, x, tl_lower_counters(lowering), &how, graph->real);
     if (mean_image)
         x = tl_subtract(graph, x, tl_lower_master(lowering, (int)(mean_image - model->parameters)));
-    for (int i = 0; i < TABLES_EACH && !is_raw; i++) {
-        tl_value *operand =
-            lower_numbers(lowering, FIRST_TABLE + TABLES_EACH * column + i, lists[i], codes[i] != TL_SUBTRACT);
-        x = operand ? tl_binary(graph, codes[i], x, operand) : x;
-    }
+    if (x && !is_raw)
+        x = normalise(lowering, column, x);
     return warps && model->columns[column].has_classes && column >= model->input_count ? x
                                                                                        : tl_as_type(graph, x, dtype);
 }

@@ -29,10 +29,10 @@ enum { TL_PREDICTED, TL_ACTUAL /* -1 where the label is ignored */ };
 
 typedef struct tl_slot {
     tl_slot_role role;
-    int index;     /* among those of its role, for a role that says so; else 0 */
-    int parameter; /* its place in the model's list, or -1 if the slot holds no parameter, copy or state */
-    int state;     /* which of the parameter's states, else 0 */
-    const double *table;
+    int index;        /* among those of its role, for a role that says so; else 0 */
+    int parameter;    /* its place in the model's list, or -1 if the slot holds no parameter, copy or state */
+    int state;        /* which of the parameter's states, else 0 */
+    tl_numbers table; /* repeated to fill the slot */
     talus_dtype dtype;
     tl_shape shape;
     size_t bytes;

@@ -45,6 +45,7 @@ tl_value *tl_lower_state(tl_lowering *lowering, int parameter, int state);
 tl_value *tl_lower_gradient_sum(tl_lowering *lowering, int parameter);
 /* `values`, which the model must keep, as a `real` tensor. `index` tells it from the model's other tables. */
 tl_value *tl_lower_table(tl_lowering *lowering, int index, const double *values, tl_shape shape);
+tl_value *tl_lower_repeated_table(tl_lowering *lowering, int index, tl_numbers numbers, tl_shape shape);
 /* This run's batch of a column from a new slot, as it is stored but with channels last. */
 tl_value *tl_lower_batch(tl_lowering *lowering, int column, talus_dtype dtype);
 /* The same, preprocessed, and made once. */

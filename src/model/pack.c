@@ -43,7 +43,8 @@ static void transpose(void *to, talus_dtype to_type, const void *from, talus_dty
 
 void tl_slot_pack(const tl_model *model, const tl_slot *slot, void *packed) {
     if (slot->role == TL_SLOT_TABLE) {
-        tl_convert(packed, slot->dtype, slot->table, TALUS_F64, tl_shape_count(&slot->shape));
+        for (int64_t i = tl_shape_count(&slot->shape) - 1; i >= 0; i--)
+            tl_element_set(packed, slot->dtype, i, slot->table.values[i % slot->table.count]);
         return;
     }
     if (slot->role == TL_SLOT_GRADIENT) {

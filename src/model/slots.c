@@ -27,13 +27,17 @@ tl_value *tl_lower_slot(tl_lowering *lowering, tl_slot_role role, int index, tal
     return add_slot(lowering, (tl_slot){.role = role, .index = index, .parameter = -1, .dtype = dtype, .shape = shape});
 }
 
-tl_value *tl_lower_table(tl_lowering *lowering, int index, const double *values, tl_shape shape) {
+tl_value *tl_lower_repeated_table(tl_lowering *lowering, int index, tl_numbers numbers, tl_shape shape) {
     return add_slot(lowering, (tl_slot){.role = TL_SLOT_TABLE,
                                         .index = index,
                                         .parameter = -1,
-                                        .table = values,
+                                        .table = numbers,
                                         .dtype = lowering->graph->real,
                                         .shape = shape});
+}
+
+tl_value *tl_lower_table(tl_lowering *lowering, int index, const double *values, tl_shape shape) {
+    return tl_lower_repeated_table(lowering, index, (tl_numbers){tl_shape_count(&shape), values}, shape);
 }
 
 tl_value *tl_lower_counters(tl_lowering *lowering) {

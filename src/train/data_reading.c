@@ -1,4 +1,6 @@
 /* A talus_data's files are read while the device starts: each of the two takes about 0.4 s. */
+#include "core/numbers.h"
+#include "core/os/machine.h"
 #include "data/known.h"
 #include "data/names.h"
 #include "train/handles.h"
@@ -37,13 +39,15 @@ static talus_task task_of(const tl_model *network) {
     return network->columns[network->input_count].has_classes ? TALUS_TASK_CLASSIFY : TALUS_TASK_REGRESS;
 }
 
-static void prepare(reading *job, const tl_model *network, talus_data *data, tl_split split) {
-    *job = (reading){.data = data};
-    if (!data)
+static void prepare(reading *job, const talus_model *model, talus_data *data, tl_split split) {
+    const tl_model *network = model->network;
+    *job = (reading){.data = data && (data->source || data->input_paths.count > 0) ? data : NULL};
+    if (!job->data)
         return;
     job->split = stored_split(data, split);
     tl_data_request *request = &job->request;
     *request = data->choices;
+    request->threads = (int)tl_min(tl_usable_processors(), model->options.threads ? model->options.threads : INT32_MAX);
     request->split = job->split;
     request->task = request->task ? request->task : task_of(network);
     request->feature_names = network->columns[0].preprocessing.columns;
@@ -122,11 +126,11 @@ talus_status tl_start_job(const talus_model *model, talus_data *train, talus_dat
         test = NULL;
     reading training, testing;
     tl_mutex *lock = &tl_model_lock(model)->lock;
-    prepare(&training, model->network, train, TL_SPLIT_TRAIN);
-    prepare(&testing, model->network, test, TL_SPLIT_TEST);
+    prepare(&training, model, train, TL_SPLIT_TRAIN);
+    prepare(&testing, model, test, TL_SPLIT_TEST);
     tl_mutex_unlock(lock);
     bool may_be_table = train && train->source && !tl_known_find(train->source);
-    training.next = test && may_be_table ? &testing : NULL;
+    training.next = testing.data && may_be_table ? &testing : NULL;
     start(&training);
     if (!training.next)
         start(&testing);

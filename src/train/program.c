@@ -11,8 +11,10 @@ tl_feed tl_feed_for(const tl_model *network, const tl_items *items, int64_t batc
         memcpy(item.dims, column->shape.dims + 1, (size_t)item.rank * sizeof *item.dims);
         bool differs =
             item.rank == network->columns[i].shape.rank && !tl_shape_equal(&item, &network->columns[i].shape);
-        feed.columns[i] =
-            (tl_feed_column){.type = column->dtype, .framed = items->framed[i], .stored = differs ? item : TL_SCALAR};
+        feed.columns[i] = (tl_feed_column){.type = column->dtype,
+                                           .channels_last = items->channels_last[i],
+                                           .framed = items->framed[i],
+                                           .stored = differs ? item : TL_SCALAR};
     }
     return feed;
 }

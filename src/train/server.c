@@ -89,7 +89,7 @@ static talus_status leave_device(tl_server *server) {
 static bool same_column(const tl_request *a, const tl_request *b, int column) {
     const tl_feed_column *ours = &a->feed.columns[column], *theirs = &b->feed.columns[column];
     return ours->type == theirs->type && ours->framed == theirs->framed &&
-           tl_shape_equal(&ours->stored, &theirs->stored) &&
+           ours->channels_last == theirs->channels_last && tl_shape_equal(&ours->stored, &theirs->stored) &&
            a->preprocessing[column].stated == b->preprocessing[column].stated;
 }
 

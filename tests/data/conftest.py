@@ -15,8 +15,8 @@ class Bench:
         self.talus, self.folder = talus, folder
         self.linear = self.model(LINEAR, "linear.json")
 
-    def __call__(self, *arguments, **options):
-        return self.talus(*arguments, "--device", "cpu", "--threads", 1, cwd=self.folder, **options)
+    def __call__(self, command, *arguments, **options):
+        return self.talus(command, "--device", "cpu", "--threads", 1, *arguments, cwd=self.folder, **options)
 
     def model(self, definition, name="model.json"):
         (self.folder / name).write_text(json.dumps(definition))

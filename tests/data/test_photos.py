@@ -39,7 +39,8 @@ def test_resizing_is_pillows(bench, interpolation):
         *paths, shape=[3, 32, 32], preprocessing={"resize": 40, "crop": 32, "interpolation": interpolation}
     )
     errors = np.abs(seen - [as_torchvision(path, 40, 32, interpolation) for path in paths])
-    assert errors.max() <= 2 and errors.mean() < 0.05  # Pillow may take the columns first, and round differently
+    assert errors.max() <= 2
+    assert errors.mean() < 0.05
 
 
 def test_every_kind_of_pixel_and_rotation(bench):
@@ -87,7 +88,8 @@ def test_a_folder_brings_its_classes_and_splits(bench, folder):
     for stray in "notes.txt", "2/Thumbs.db", "10/._a.jpg":
         (folder / "train" / stray).write_text("no photo")
     run = bench("train", "lenet", "--data", "photos", "--steps", 15, "--lr", 0.01, "--out", "out.talus")
-    assert "skipped 3 stray files" in run.stderr and "accuracy 100" in run.stdout
+    assert "skipped 3 stray files" in run.stderr
+    assert "accuracy 100" in run.stdout
     described = bench.json("inspect", "out.talus")
     assert (described["class_names"], described["input"]) == (["2", "10", "cats & dogs"], [3, 28, 28])
     best = bench.json("predict", "out.talus", "photos/val/10", "photos/val/2/b.png", "--top", 1)["predictions"]
@@ -128,5 +130,6 @@ def test_an_unreadable_photo_is_named(bench, folder):
     ]:
         (folder / "train/10/bad.jpg").write_bytes(contents)
         stderr = bench.refused("photos", "--input-shape", "3x8x8")
-        assert "photos/train/10/bad.jpg: " in stderr and message in stderr
+        assert "photos/train/10/bad.jpg: " in stderr
+        assert message in stderr
     assert "has no sub-folders of JPEG or PNG" in bench.refused("photos/val/2/more")

@@ -73,7 +73,8 @@ def test_cifar_goes_by_name(bench, files):
         (files / "cifar-10" / name).write_bytes(cifar(X[i % 5 * 10 :][:10], Y[:10]))
     expected = bench.trained("x.npy,y.npy")
     for source in "cifar10", "cifar-10/":
-        assert bench.trained(source, env={"TALUS_DATA": files}) == expected and "test accuracy" in bench.last.stdout
+        assert bench.trained(source, env={"TALUS_DATA": files}) == expected
+        assert "test accuracy" in bench.last.stdout
     (files / "cifar-100").mkdir()
     for name in "train.bin", "test.bin":
         (files / "cifar-100" / name).write_bytes(cifar(X, Y, Y + 90))

@@ -143,6 +143,17 @@ def test_faults_are_named(bench, write, contents, flags, message):
     assert message in bench.refused(write(contents), *flags)
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_long_table_is_read_alike_by_any_number_of_threads(bench, write, threads):
+    """It has several blocks, and quoted line breaks that make a slice begin within a row."""
+    rows = [[str(i), "\n" * 200 if 9000 < i < 15000 else "note " * 8, "ab"[i % 2]] for i in range(50_000)]
+    contents = table(rows, ["x", "note", "y"], end="\r\n\r\n", quoted=True)
+    flags = "--features", "x", "--threads", threads
+    np.testing.assert_array_equal(bench.seen(write(contents), *flags).ravel(), np.arange(50_000))
+    assert "row 80003, column 1" in bench.refused(write(contents.replace('"40000"', "x")), *flags)
+    assert "row 80003, column 3" in bench.refused(write(contents.replace('"a"\r\n\r\n"40001"', '\n\n"40001"')), *flags)
+
+
 def test_slips_in_class_names_are_pointed_out(bench, write):
     bench.trained(write(with_cell(0, 3, "setosa.")))
     assert 'only one row has the class "setosa."' in bench.last.stderr

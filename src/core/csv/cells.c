@@ -44,6 +44,8 @@ static size_t blank_at(const char *at, size_t room) {
 }
 
 static void trim(tl_cell *cell) {
+    if (cell->length > 0 && (signed char)cell->text[0] > ' ' && (signed char)cell->text[cell->length - 1] > ' ')
+        return;
     for (size_t size; (size = blank_at(cell->text, cell->length)) > 0; cell->length -= size)
         cell->text += size;
     for (size_t size = 1; size <= 3 && size <= cell->length; size++)
@@ -141,9 +143,8 @@ void tl_cell_text(const tl_cell *cell, tl_text *text) {
 }
 
 void tl_cell_write(tl_text *table, const char *cell) {
-    double number;
-    const char *after = tl_scan_number(cell, '.', false, &number), *first = cell + strspn(cell, " \t\r\n");
-    bool is_formula = !(after && !*after) && (first != cell + strspn(cell, " ") || (*first && strchr("=+-@", *first)));
+    const char *first = cell + strspn(cell, " ");
+    bool is_formula = *first && strchr("=+-@\t\r\n", *first) && isnan(tl_text_number(cell));
     bool is_quoted = is_formula || strpbrk(cell, ",;\"\t\r\n");
     tl_text_printf(table, "%s%s", is_quoted ? "\"" : "", is_formula ? "'" : "");
     for (; *cell; cell++)

@@ -1,5 +1,7 @@
 #include "core/csv/csv.h"
 
+#include "core/csv/number.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -32,7 +34,7 @@ bool tl_csv_is_text(tl_bytes start) {
 static talus_status append_utf16(tl_csv *csv, size_t *got) {
     TL_TRY(tl_source_read_some(csv->source, csv->undecoded + csv->undecoded_size, PIECE, got));
     char *from = csv->undecoded;
-    size_t left = csv->undecoded_size + *got, room = (size_t)2 * PIECE - 2;
+    size_t left = csv->undecoded_size + *got, room = (size_t)2 * PIECE - 1 - TL_SCAN_SLACK;
     if (iconv(csv->utf16, &from, &left, &csv->end, &room) == (size_t)-1 && (errno != EINVAL || *got < PIECE))
         return tl_damaged(csv->source, "it begins as UTF-16 text, but does not go on so");
     memmove(csv->undecoded, from, left);
@@ -50,10 +52,16 @@ static talus_status fill(tl_csv *csv) {
     csv->end = csv->at + kept;
     TL_TRY(csv->is_utf16 ? append_utf16(csv, &got) : tl_source_read_some(csv->source, csv->end, PIECE, &got));
     csv->end += csv->is_utf16 ? 0 : got;
+    memset(csv->end, 0, 1 + TL_SCAN_SLACK);
     csv->end[0] = '\n';
-    csv->end[1] = '\0';
     csv->drained = got < PIECE;
     return csv->drained ? tl_source_finish(csv->source) : TALUS_OK;
+}
+
+talus_status tl_csv_read_ahead(tl_csv *csv, size_t bytes) {
+    while (!csv->drained && (size_t)(csv->end - csv->at) < bytes)
+        TL_TRY(fill(csv));
+    return TALUS_OK;
 }
 
 static talus_status fill_sample(tl_csv *csv) {

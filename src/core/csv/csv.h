@@ -40,6 +40,9 @@ void tl_csv_close(tl_csv *csv);
 /* Moves to the next row that is not empty. */
 talus_status tl_csv_next(tl_csv *csv, bool *ended);
 
+/* Has at least so many bytes between `at` and `end`, or all that are left. The current row is lost. */
+talus_status tl_csv_read_ahead(tl_csv *csv, size_t bytes);
+
 /* Puts the file, the current row and a column before the thread's message, and gives TALUS_BAD_INPUT. */
 talus_status tl_csv_blame(const tl_csv *csv, int column);
 /* The failure for a cell that should be a number. `remedy` is for one that holds text. */

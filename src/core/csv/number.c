@@ -94,11 +94,11 @@ static double read_amount(const char *at, const tl_dialect *dialect) {
 }
 
 double tl_cell_number(const char *text, size_t length, const tl_dialect *dialect) {
-    char copy[LONGEST_NUMBER + 1];
-    if (length == 0 || length > LONGEST_NUMBER || memchr(text, '\0', length))
+    char copy[LONGEST_NUMBER + TL_SCAN_SLACK];
+    if (length == 0 || length > LONGEST_NUMBER || (unsigned)((*text | ' ') - 'a') < 26 || memchr(text, '\0', length))
         return NAN;
     memcpy(copy, text, length);
-    copy[length] = '\0';
+    memset(copy + length, 0, TL_SCAN_SLACK);
     return read_amount(copy, dialect);
 }
 
@@ -111,6 +111,10 @@ bool tl_cell_any_number(const tl_cell *cell, double *number) {
             return true;
         }
     return isfinite(*number);
+}
+
+double tl_text_number(const char *text) {
+    return tl_cell_number(text, strlen(text), &(tl_dialect){.decimal = '.', .exact = true});
 }
 
 bool tl_cell_is_missing(const tl_cell *cell) {

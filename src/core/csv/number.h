@@ -1,20 +1,39 @@
-/* The plain numbers that fill most tables, read inline: this is where the time of reading one goes. */
+/* The plain numbers that fill most tables, read inline: this is where the time of reading one goes. The text
+ * must have TL_SCAN_SLACK readable bytes after its end. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-enum { TL_MOST_DIGITS = 19, TL_LARGEST_EXACT_POWER = 22 };
+enum { TL_MOST_DIGITS = 19, TL_LARGEST_EXACT_POWER = 22, TL_SCAN_SLACK = 8 };
 
 /* digits * 10 ^ exponent, correctly rounded. */
 double tl_decimal_exactly(uint64_t digits, int exponent);
 
+/* Appends the digits at `at` to `*digits`. */
 static inline const char *tl_scan_digits(const char *at, uint64_t *digits) {
-    uint64_t value = *digits;
     for (unsigned digit; (digit = (unsigned)(unsigned char)*at - '0') < 10; at++)
-        value = value * 10 + digit;
-    *digits = value;
+        *digits = *digits * 10 + digit;
+    return at;
+}
+
+/* The same eight at a time, which is faster for the many of a fraction. */
+static inline const char *tl_scan_many_digits(const char *at, uint64_t *digits) {
+    static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    const uint64_t each_byte = 0x0101010101010101U;
+    for (int count = 8; count == 8; at += count) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        word ^= '0' * each_byte;
+        uint64_t others = ((word + (0x80 - 10) * each_byte) | word) & 0x80 * each_byte;
+        count = others ? __builtin_ctzll(others) / 8 : 8;
+        word = word << (32 - 4 * count) << (32 - 4 * count);
+        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU; /* pairs, then fours, then all eight */
+        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
+        *digits = *digits * powers[count] + (uint32_t)(word * 10000 + (word >> 32));
+    }
     return at;
 }
 
@@ -42,7 +61,8 @@ static inline const char *tl_scan_exponent(const char *at, int *exponent) {
 }
 
 /* Reads a number such as -12.5e3 of up to TL_MOST_DIGITS digits. Gives its end, or NULL. */
-static inline const char *tl_scan_number(const char *at, char decimal, bool exact, double *number) {
+__attribute__((always_inline)) static inline const char *tl_scan_number(const char *at, char decimal, bool exact,
+                                                                        double *number) {
     static const double signs[] = {1, -1}; /* a branch on the sign would be mispredicted half the time */
     bool negative = *at == '-';
     uint64_t digits = 0;
@@ -52,18 +72,11 @@ static inline const char *tl_scan_number(const char *at, char decimal, bool exac
     int exponent = 0;
     if (*at == decimal) {
         const char *fraction = at + 1;
-        at = fraction;
-        if (digits == 0 && count <= 1)
-            for (count = 0; *at == '0';)
-                at++;
-        const char *significant = at;
-        at = tl_scan_digits(at, &digits);
-        if (at - first == 1)
-            return NULL;
-        count += at - significant;
+        at = tl_scan_many_digits(fraction, &digits);
+        count += at - fraction;
         exponent = (int)(fraction - at);
     }
-    if (at == first || count > TL_MOST_DIGITS || !(at = tl_scan_exponent(at, &exponent)))
+    if (count == 0 || count > TL_MOST_DIGITS || !(at = tl_scan_exponent(at, &exponent)))
         return NULL;
     *number = signs[negative] * (exponent == 0 ? (double)digits : tl_decimal(digits, exponent, exact));
     return at;

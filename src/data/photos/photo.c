@@ -125,7 +125,8 @@ static tl_canvas lay_out(const tl_framing *framing, const tl_photo_header *heade
                          uint8_t *bytes) {
     const int64_t *shape = framing->shape.dims;
     tl_pixel_order order = shape[0] == 1 ? TL_RGB : framing->preprocessing.pixels;
-    int64_t pixel = order == TL_BGR_INTERLEAVED ? 3 : 1, plane = pixel == 3 ? 1 : shape[1] * shape[2];
+    int64_t pixel = order == TL_BGR_INTERLEAVED || framing->is_channels_last ? shape[0] : 1,
+            plane = pixel == 3 ? 1 : shape[1] * shape[2];
     tl_canvas canvas = {.corner = bytes + (order == TL_RGB ? 0 : 2 * plane),
                         .colour_stride = shape[0] == 1     ? 0
                                          : order == TL_RGB ? plane

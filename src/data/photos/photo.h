@@ -18,6 +18,7 @@ typedef struct tl_framing {
     tl_shape shape; /* [1 or 3, height, width] */
     tl_preprocessing preprocessing;
     tl_augmentation augmentation; /* only its crop and resize apply here */
+    bool is_channels_last;        /* of the bytes */
 } tl_framing;
 
 /* What random choices depend on. */

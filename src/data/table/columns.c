@@ -40,7 +40,7 @@ static int find_name(const chooser *self, const char *name) {
     int32_t number = tl_name_find(&self->names, name, strlen(name));
     int found = number >= 0 ? self->named[number] : -1;
     if (number < 0 && strncmp(name, numbered, strlen(numbered)) == 0) {
-        double place = tl_name_value(name + strlen(numbered));
+        double place = tl_text_number(name + strlen(numbered));
         return place >= 1 && place <= self->csv->width ? (int)place - 1 : -1;
     }
     for (int column = 0, matches = 0; number < 0 && column < self->csv->width; column++)

@@ -1,49 +1,11 @@
 /* A table as a data set: a column of features, and one of targets. */
 #include "data/table/table.h"
 
-#include <float.h>
-#include <math.h>
-
-typedef struct table {
-    tl_csv csv;
-    tl_picks features, targets;
-    tl_column *inputs, *outputs; /* the second may be NULL */
-    bool may_have_classes;
-    tl_target_reader target;
-    float *row;
-} table;
-
 static tl_texts names_of(const tl_picks *picks) {
     return (tl_texts){picks->count, picks->texts};
 }
 
-static talus_status append_numbers(table *self, const tl_picks *picks, const char *remedy, tl_column *column) {
-    const tl_cell *cells = self->csv.record.cells;
-    for (int i = 0; i < picks->count; i++) {
-        double number = cells[picks->columns[i]].number;
-        if (!(fabs(number) <= FLT_MAX))
-            return tl_csv_refuse_cell(&self->csv, picks->columns[i], remedy);
-        self->row[i] = (float)number;
-    }
-    column->array.shape.dims[0]++;
-    return tl_spool_append(&column->spool, self->row, (size_t)picks->count * sizeof *self->row);
-}
-
-static talus_status read_rows(table *self) {
-    for (bool ended = false; !ended;) {
-        TL_TRY(append_numbers(self, &self->features, "correct it, or choose the columns with --features and --target",
-                              self->inputs));
-        if (self->may_have_classes)
-            TL_TRY(tl_target_add(&self->target, &self->csv));
-        else if (self->outputs)
-            TL_TRY(append_numbers(self, &self->targets, "correct it, or choose another column with --target",
-                                  self->outputs));
-        TL_TRY(tl_csv_next(&self->csv, &ended));
-    }
-    return TALUS_OK;
-}
-
-static talus_status add_columns(table *self, tl_dataset *dataset, const tl_data_request *request) {
+static talus_status add_columns(tl_table *self, tl_dataset *dataset, const tl_data_request *request) {
     const char *name = self->csv.source->name;
     TL_TRY(tl_pick_columns(&self->csv, request, &dataset->arena, &self->features, &self->targets));
     dataset->feature_names = names_of(&self->features);
@@ -69,15 +31,14 @@ static talus_status add_columns(table *self, tl_dataset *dataset, const tl_data_
     return TALUS_OK;
 }
 
-static talus_status read_table(table *self, tl_dataset *dataset, const tl_data_request *request) {
+static talus_status read_table(tl_table *self, tl_dataset *dataset, const tl_data_request *request) {
     bool ended;
     TL_TRY(tl_csv_next(&self->csv, &ended));
     if (ended)
         return tl_fail(TALUS_BAD_INPUT, "%s: is text with no rows of numbers; check that it is the right file",
                        self->csv.source->name);
     TL_TRY(add_columns(self, dataset, request));
-    self->row = tl_arena_alloc(&self->csv.arena, (size_t)self->csv.width, sizeof *self->row);
-    TL_TRY(self->row ? read_rows(self) : tl_out_of_memory());
+    TL_TRY(tl_read_table_rows(self, request->threads));
     if (self->may_have_classes)
         TL_TRY(tl_target_finish(&self->target, request->notices, dataset, self->outputs));
     TL_TRY(tl_finish_column(dataset, self->inputs));
@@ -85,7 +46,7 @@ static talus_status read_table(table *self, tl_dataset *dataset, const tl_data_r
 }
 
 talus_status tl_add_table(tl_dataset *dataset, tl_source *source, const tl_data_request *request) {
-    table self = {0};
+    tl_table self = {0};
     talus_status status = tl_csv_open(&self.csv, source, false, request->notices);
     if (status == TALUS_OK)
         status = read_table(&self, dataset, request);

@@ -44,7 +44,9 @@ talus_status tl_target_add(tl_target_reader *target, const tl_csv *csv) {
     }
     target->has_text |= isnan(value);
     target->has_real_text = target->has_real_text || (isnan(value) && !tl_cell_is_missing(cell));
-    tl_text_append(&target->values, (const char *)&value, sizeof value);
+    if (!target->has_text) /* after that, they can only be classes */
+        tl_text_append(&target->values, (const char *)&value, sizeof value);
+    target->rows++;
     if (!target->are_too_many) {
         target->cells.arena = &target->arena;
         int32_t code = add_cell(&target->cells, cell);
@@ -131,7 +133,7 @@ static talus_status name_classes(tl_target_reader *target, tl_dataset *dataset) 
 static talus_status warn_of_slips(tl_target_reader *target, const tl_dataset *dataset, const char *source,
                                   const tl_notices *notices) {
     tl_texts names = dataset->class_names;
-    int64_t rows = (int64_t)(target->codes.length / sizeof(int32_t));
+    int64_t rows = target->rows;
     int64_t *counts = tl_arena_alloc(&target->arena, (size_t)names.count, sizeof *counts);
     if (!counts)
         return tl_out_of_memory();
@@ -160,7 +162,7 @@ static talus_status warn_of_slips(tl_target_reader *target, const tl_dataset *da
 
 talus_status tl_target_finish(tl_target_reader *target, const tl_notices *notices, tl_dataset *dataset,
                               tl_column *column) {
-    int64_t rows = (int64_t)(target->values.length / sizeof(float));
+    int64_t rows = target->rows;
     census found = count_numbers(&target->cells);
     bool are_measurements =
         2 * found.numbers > target->cells.count && (target->are_too_many || look_like_measurements(&found, rows));
