@@ -63,8 +63,9 @@ def time_tables(runner: Runner) -> None:
     for name, rows in kinds.items():
         block = "".join(",".join([*row, f"class {i % 3}"]) + "\n" for i, row in enumerate(rows)).encode()
         size = (runner.folder / "t.csv").write_bytes(block * (100_000_000 // len(block)))
-        seconds = runner.train(LINEAR, "t.csv", "--steps", 1, "--device", "cpu")["seconds"]
-        print(f"table, {name}: {size / 1e6 / seconds:.0f} MB/s")
+        for threads in 1, 2, 8:
+            seconds = runner.train(LINEAR, "t.csv", "--steps", 1, "--device", "cpu", "--threads", threads)["seconds"]
+            print(f"table, {name}, {threads} threads: {size / 1e6 / seconds:.0f} MB/s", flush=True)
 
 
 def time_streams(runner: Runner) -> None:

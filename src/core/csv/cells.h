@@ -33,10 +33,10 @@ talus_status tl_record_split(tl_record *record, const tl_dialect *dialect, const
 
 /* The number that a cell's text is, or NaN. */
 double tl_cell_number(const char *text, size_t length, const tl_dialect *dialect);
-/* Whether the cell is a number, or the word nan, inf or -inf. */
-bool tl_cell_any_number(const tl_cell *cell, double *number);
 /* The same, with a decimal point. */
 double tl_text_number(const char *text);
+/* Whether the cell is a number, or the word nan, inf or -inf. */
+bool tl_cell_any_number(const tl_cell *cell, double *number);
 /* Whether the cell is empty, or a word such as NA. */
 bool tl_cell_is_missing(const tl_cell *cell);
 /* Replaces `text` by the cell's, in UTF-8, with spaces for control characters. */

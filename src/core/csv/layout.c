@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { SAMPLED_ROWS = 200, SAMPLED_CELLS = 1 << 17, LEAST_SAMPLED_ROWS = 8 };
+enum { SAMPLED_ROWS = 200, SAMPLED_CELLS = 1 << 14, LEAST_SAMPLED_ROWS = 8 };
 
 typedef struct sampled_row {
     const char *start;
