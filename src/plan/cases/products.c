@@ -103,7 +103,7 @@ const tl_case tl_product_cases[] = {
     {"deconvolution 1-D, in bands", deconvolution, .shape = {3, {2, 1100, 2}}, {1, {3}, {2}, {3}, {4}, {-1}}, .width = 4, .groups = 2},
     {"deconvolution 2-D, in bands", deconvolution, .shape = {4, {1, 37, 33, 2}}, SQUARE(4, 2, 1, 1, 1), .width = 3, .groups = 1},
     {"deconvolution 3-D, in bands", deconvolution, .shape = {5, {1, 5, 17, 16, 1}}, {3, {3, 1, 2}, {1, 2, 1}, {1, 1, 1}, {1, 0, 1}, {0}}, .width = 2, .groups = 1},
-    {"LSTM, restarting", lstm, .shape = {3, {3, 5, 16}}, .mode = true, .within = TL_ESSENTIAL_CASES},
+    {"LSTM, restarting", lstm, .shape = {3, {2, 4, 16}}, .mode = true, .within = TL_ESSENTIAL_CASES},
     {"LSTM, many items", lstm, .shape = {3, {75, 3, 19}}},
     {"LSTM, wide", lstm, .shape = {3, {2, 3, 192}}, .mode = true},
     {0},

@@ -77,7 +77,8 @@ const tl_case tl_reduction_cases[] = {
     {"cross-entropy, labels ignored", cross_entropy, .shape = {2, {29, 3}}, .width = 2},
     {"maximum of a long axis", extreme, .shape = {4, {2, 23, 13, 3}}, .mode = TL_MAXIMUM},
     {"minimum", extreme, .shape = {3, {7, 3, 5}}, .mode = TL_MINIMUM},
-    {"ROI pooling", roi_pool, .shape = {4, {3, 7, 9, 5}}, {2, .size = {3, 2}}, .width = 11, .within = TL_ESSENTIAL_CASES},
+    {"ROI pooling", roi_pool, .shape = {4, {3, 7, 9, 5}}, {2, .size = {3, 2}}, .width = 11},
+    {"ROI pooling 1-D", roi_pool, .shape = {3, {2, 4, 3}}, {1, .size = {2}}, .width = 4, .within = TL_ESSENTIAL_CASES},
     {"ROI pooling 3-D", roi_pool, .shape = {5, {3, 3, 2, 3, 259}}, {3, .size = {2, 1, 2}}, .width = 9},
     {0},
 };
