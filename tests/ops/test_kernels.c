@@ -8,12 +8,13 @@
 #include <string.h>
 
 static void check(tl_device *device, talus_dtype storage, tl_coverage coverage, tl_plan_options options, int most) {
-    tl_trial expected;
-    assert_ok(tl_check_expected(&expected, coverage));
+    static tl_trial references[TL_ONE_CASE + 1]; /* they take long, so all tests share them */
+    tl_trial *expected = &references[coverage];
+    if (!expected->plan)
+        assert_ok(tl_check_expected(expected, coverage));
     tl_plan_facts facts = {.most_options = 1};
     for (; options.option < tl_min(most, facts.most_options); options.option++)
-        assert_ok(tl_check_against(&expected, coverage, device, storage, &options, &facts));
-    tl_trial_release(&expected);
+        assert_ok(tl_check_against(expected, coverage, device, storage, &options, &facts));
 }
 
 /* A GPU compiles each case and each option anew, and PoCL takes a second for each kernel. TALUS_TEST_THOROUGH checks

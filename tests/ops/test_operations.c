@@ -258,7 +258,7 @@ static void impossible_shapes_are_refused(UNUSED void **state) {
     refuses(region, image, (double[]){0, 0, 2, 1, 0, 3, 0, 0, 4, 1, 0, 5, 1}, "in steps of 0 on axis 1");
     refuses(region, image, (double[]){0, 0, 2, 1, 9e18, 3, 1, 0, 4, 1, 0, 5, 1}, "2x3x4x5");
     refuses(resample, image, (double[]){0, 0, 6, NAN, 8, 0, 0, 0}, "cannot resize an axis of 3 to 6");
-    refuses(deconvolution, TL_SHAPE(1, 2, 4), (double[]){4, 1, 2, 1, 1, 2, 0}, "padding");
+    refuses(deconvolution, TL_SHAPE(1, 2, 4), (double[MOST_NUMBERS]){4, 1, 2, 1, 1, 2, 0}, "padding");
     refuses(lstm, TL_SHAPE(2, 3, 6), (double[]){0}, "gates of shape 2x3x6");
     refuses(crop_items, TL_SHAPE(2, 3, 4), (double[15]){1, 1, 1}, "from 2x3x4 to 2x1x1x1");
     refuses(roi_pool, TL_SHAPE(1, 2, 3), (double[9]){1, 1, 1, 1}, "boxes of shape 1x5");

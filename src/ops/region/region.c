@@ -93,7 +93,7 @@ static void add_axis(tl_region_params *params, tl_region_axis axis) {
 }
 
 static bool is_within_reason(tl_span span, const tl_value *x, int axis) {
-    int64_t extent = x->shape.dims[axis], furthest = TL_MAX_ELEMENTS / (x->count / extent);
+    int64_t extent = tl_max(x->shape.dims[axis], 1), furthest = TL_MAX_ELEMENTS / x->count * extent;
     int64_t longest_step = TL_MAX_ELEMENTS / tl_max(span.size, extent);
     return span.size >= 1 && span.step != 0 && span.step >= -longest_step && span.step <= longest_step &&
            span.start >= -furthest && span.start <= furthest;

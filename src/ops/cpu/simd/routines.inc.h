@@ -152,10 +152,6 @@ static void load_reals(void *reals, const void *from, int dtype, int64_t stride,
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
             to[i] = tl_from_bf16(((const uint16_t *)from)[i]);
-    } else if (dtype == TALUS_F16) {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++)
-            to[i] = tl_from_f16(((const uint16_t *)from)[i]);
     } else {
         tl_convert(to, REAL_DTYPE, from, (talus_dtype)dtype, count);
     }
