@@ -160,8 +160,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layers_match_pytorch),
         cmocka_unit_test(layers_come_near_in_16_bits),
-        ON_DEVICE(layers_match_on_gpus, "opencl"),
         ON_DEVICE(layers_match_on_gpus, "cuda"),
+        ON_DEVICE(layers_match_on_gpus, "opencl"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
