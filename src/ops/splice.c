@@ -71,6 +71,15 @@ static void print_loads_and_stores(tl_text *text, const tl_node *node, uint32_t 
                    node->output_count - node->op_output_count + 1, sums + 1);
 }
 
+/* Sums are of a tensor as it is stored, or subtracting its mean would leave the bias of its rounding. */
+static void print_rounding(tl_text *text, const tl_node *node, int term) {
+    for (int i = node->op_output_count; tl_node_sums(node) && i < node->output_count; i++) {
+        talus_dtype dtype = node->outputs[i].value->dtype;
+        if (node->outputs[i].term == term && (dtype == TALUS_BF16 || dtype == TALUS_F16))
+            tl_text_printf(text, "    t%d = tl_rounded<%d>(t%d);\n", term, dtype, term);
+    }
+}
+
 static void print_arithmetic(tl_text *text, const tl_node *node, talus_dtype real) {
     tl_text_printf(text, "TL_INLINE void talus_compute(talus_index i, real result, const real *loaded, real *stored "
                          "TALUS_SPLICED_PARAMETERS) {\n");
@@ -89,6 +98,7 @@ static void print_arithmetic(tl_text *text, const tl_node *node, talus_dtype rea
         else
             tl_text_printf(text, "%s", term->code == TL_RESULT ? "result" : tl_code_formula(term->code));
         tl_text_printf(text, "; }\n");
+        print_rounding(text, node, t);
     }
     for (int i = node->op_output_count; i < node->output_count; i++)
         tl_text_printf(text, "    stored[%d] = t%d;\n", i - node->op_output_count, node->outputs[i].term);

@@ -64,6 +64,12 @@ TL_INLINE unsigned tl_narrow_pair(real low, real high) {
 #endif
 }
 
+template <int TYPE>
+TL_INLINE real tl_rounded(real value) {
+    return TYPE == TALUS_BF16 ? __uint_as_float(tl_narrow_pair<TYPE>(0, value))
+                              : tl_widen<TYPE>(tl_narrow<TYPE>(value));
+}
+
 /* A run as it is in memory, which for 16-bit elements takes half the registers. */
 template <int TYPE, int V>
 struct tl_packed {

@@ -21,13 +21,30 @@ bool tl_folding_pays(const tl_value *x) {
            p->filters >= 2 * p->channels && x->count / p->filters >= POSITIONS_PER_CHANNEL * p->channels;
 }
 
-static void narrow_gradient(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs) {
+/* A sum's gradient is `real`, and would make the whole of the input's so. */
+static void narrow(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs) {
     of_inputs[0] = tl_cast(graph, of_outputs[0], node->inputs[0].value->dtype);
 }
 
-/* A sum's gradient is `real`, and would make the whole of the input's so. */
-static const tl_op keeps_type = {
-    .name = "keeps_type", .params_size = sizeof(int), .gradient = narrow_gradient, .passes_on = true};
+/* Fusion stores the earlier of two products and adds it in the later. The statistics' gradient is about as small as the
+ * main one's rounding, and would be lost if added to that once rounded; so the main one is made again, last. */
+static void make_again(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs) {
+    const tl_value *x = node->inputs[0].value;
+    const tl_node *product = of_outputs[0]->producer;
+    of_inputs[0] = tl_apply(graph, &(tl_application){product->op, product->params,
+                                                     .inputs = {product->inputs[0].value, product->inputs[1].value},
+                                                     .result = tl_graph_value(graph, x->dtype, x->shape)});
+}
+
+static const tl_op narrowing = {.name = "narrowing", .params_size = sizeof(int), .gradient = narrow, .passes_on = true};
+static const tl_op delaying = {
+    .name = "delaying", .params_size = sizeof(int), .gradient = make_again, .passes_on = true};
+
+static tl_value *pass_on(tl_graph *graph, const tl_op *op, tl_value *x) {
+    return x ? tl_apply(graph, &(tl_application){op, &(int){0}, .inputs = {x},
+                                                 .result = tl_graph_value(graph, x->dtype, x->shape)})
+             : NULL;
+}
 
 /* Its gradient is symmetric, so twice that through one operand is the whole, for one product less. */
 static tl_value *second_moments(tl_graph *graph, tl_value *a) {
@@ -43,10 +60,8 @@ tl_value *tl_normalise_folded(tl_graph *graph, const tl_value *x, const tl_norma
     const tl_product_params *p = x->producer->params;
     const tl_input *operands = x->producer->inputs;
     int64_t positions = x->count / p->filters;
-    tl_value *a = tl_apply(
-        graph, &(tl_application){&keeps_type, &(int){0}, .inputs = {operands[0].value},
-                                 .result = tl_graph_value(graph, operands[0].value->dtype, operands[0].value->shape)});
-    a = tl_reshape(graph, a, TL_SHAPE(positions, p->channels));
+    tl_value *rows = tl_reshape(graph, operands[0].value, TL_SHAPE(positions, p->channels));
+    tl_value *multiplied = pass_on(graph, &delaying, rows), *a = pass_on(graph, &narrowing, rows);
     tl_value *weights =
         tl_reshape(graph, tl_cast(graph, operands[1].value, graph->real), TL_SHAPE(p->filters, p->channels));
 
@@ -64,6 +79,6 @@ tl_value *tl_normalise_folded(tl_graph *graph, const tl_value *x, const tl_norma
     tl_value *level =
         tl_subtract(graph, how->shift ? how->shift : tl_constant(graph, 0), tl_multiply(graph, seen.mean, gain));
     tl_value *folded = tl_multiply(graph, weights, tl_reshape(graph, gain, TL_SHAPE(p->filters, 1)));
-    tl_value *y = tl_dense(graph, a, tl_cast(graph, folded, operands[1].value->dtype), x->dtype);
+    tl_value *y = tl_dense(graph, multiplied, tl_cast(graph, folded, operands[1].value->dtype), x->dtype);
     return tl_reshape(graph, tl_cast(graph, tl_add(graph, y, level), x->dtype), x->shape);
 }
