@@ -36,7 +36,7 @@ LAYERS = [
     {"type": "deconv", "filters": 2, "window": 3, "stride": 2, "output_padding": 1, "groups": 2},
     {"type": "deconv", "filters": 2, "window": 2, "padding": 1, "output_padding": 3, **LINE},
     {"type": "dense", "units": 3, "bias": False},
-    {"type": "dense", "tied": "encoder", "inputs": "encoder"},
+    {"type": "dense", "units": 24, "tied": "encoder", "inputs": "encoder"},
     {"type": "matmul", "inputs": ["image", "turned"]},
     {"type": "lstm", "units": 3, **LINE},
     {"type": "lstm", "units": 2, "sequences": False, "bias": False, "inputs": ["line", "encoder"]},
