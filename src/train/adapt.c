@@ -57,22 +57,35 @@ static void carry_over(tl_model *fresh, tl_model *network) {
     for (int i = 0; i < fresh->input_count; i++)
         fresh->columns[i].preprocessing = network->columns[i].preprocessing;
     fresh->training = network->training;
+    fresh->origin.guesses_loss = network->origin.guesses_loss;
 }
 
-talus_status tl_adapt_input(tl_model *network, tl_shape item) {
-    const tl_shape *guess = &network->columns[0].shape;
-    for (int axis = 0; axis < guess->rank; axis++)
-        if (item.rank != guess->rank || (!(network->origin.open_axes >> axis & 1) && item.dims[axis] != guess->dims[axis]))
-            return TALUS_OK; /* fitting the data says what is wrong */
-    if (tl_shape_equal(&item, guess)) {
+/* Axes are matched from the last, since an array may lack its axis of one channel, or of one item. */
+static tl_shape with_extents_of(const tl_model *network, const tl_shape *array) {
+    tl_shape item = network->columns[0].shape;
+    for (int axis = item.rank - 1, other = array->rank - 1; axis >= 0 && other >= 0; axis--, other--)
+        if (network->origin.open_axes >> axis & 1)
+            item.dims[axis] = array->dims[other];
+    return item;
+}
+
+talus_status tl_adapt_input(tl_model *network, const tl_column *inputs, const tl_notices *notices) {
+    tl_shape item = inputs->photos ? network->columns[0].shape : with_extents_of(network, &inputs->array.shape);
+    if (inputs->photos)
+        tl_notify(notices, "%s takes any size; the photos are resized to %s, and --input-shape chooses another",
+                  network->source, tl_shape_label(&item).text);
+    if (tl_shape_equal(&item, &network->columns[0].shape)) {
         network->origin.open_axes = 0;
         return TALUS_OK;
     }
     tl_texts overrides = network->origin.overrides;
     tl_model *fresh = NULL;
-    TL_TRY(tl_model_read(network->source, &(tl_read_options){overrides.values, (int)overrides.count, .input_shape = &item}, &fresh));
-    talus_status status = fresh->input_count == network->input_count ? tl_model_set_dtype(fresh, network->dtype)
-        : tl_fail(TALUS_BAD_INPUT, "%s: the file has changed since it was read; load it again", network->source);
+    TL_TRY(tl_model_read(network->source,
+                         &(tl_read_options){overrides.values, (int)overrides.count, .input_shape = &item}, &fresh));
+    talus_status status =
+        fresh->input_count == network->input_count
+            ? tl_model_set_dtype(fresh, network->dtype)
+            : tl_fail(TALUS_BAD_INPUT, "%s: the file has changed since it was read; load it again", network->source);
     if (status == TALUS_OK) {
         carry_over(fresh, network);
         exchange(network, fresh);
@@ -91,19 +104,25 @@ static bool has_numbers_for_output(const tl_model *network, const tl_dataset *da
 }
 
 talus_status tl_adapt_loss(tl_model *network, const tl_dataset *dataset, const tl_notices *notices) {
-    if (!network->origin.guesses_loss || !has_numbers_for_output(network, dataset))
+    bool is_guess = network->origin.guesses_loss;
+    network->origin.guesses_loss = false;
+    if (!is_guess || !has_numbers_for_output(network, dataset))
         return TALUS_OK;
     json_t *root = NULL;
     tl_model *other = NULL;
     TL_TRY(tl_model_to_json(network, &root));
-    json_object_set_new(root, "loss", json_pack("{s:s, s:s}", "type", "mse", "target", network->columns[network->input_count].name));
+    json_object_set_new(root, "loss",
+                        json_pack("{s:s, s:s}", "type", "mse", "target", network->columns[network->input_count].name));
     TL_TRY(define_again(network, root, &other));
     talus_status status = tl_model_resolve(other, NULL, 0, NULL);
     if (status == TALUS_OK) {
         for (int i = 0; i < other->parameter_count; i++)
             move_values(&other->parameters[i], &network->parameters[i]);
         exchange(network, other);
-        tl_notify(notices, "%s has no loss of its own, and the targets are numbers, so it gets mse; --set loss=NAME gives another", network->source);
+        tl_notify(
+            notices,
+            "%s has no loss of its own, and the targets are numbers, so it gets mse; --set loss=NAME gives another",
+            network->source);
     }
     tl_model_destroy(other);
     return status;
@@ -111,7 +130,8 @@ talus_status tl_adapt_loss(tl_model *network, const tl_dataset *dataset, const t
 
 /* The layer with weights whose units the classifier judges, through layers that take any number of channels; or -1. */
 static int find_head(const tl_model *network) {
-    static const char *const passing[] = {"dropout", "global_avg_pool", "global_max_pool", "avg_pool", "max_pool", "upsample", "power"};
+    static const char *const passing[] = {
+        "dropout", "global_avg_pool", "global_max_pool", "avg_pool", "max_pool", "upsample", "power"};
     int at = network->measures[network->classifier].inputs[0].layer;
     while (network->layers[at].width == 0 && network->layers[at].input_count == 1) {
         bool passes = !network->layers[at].type->lower;
@@ -122,7 +142,9 @@ static int find_head(const tl_model *network) {
         at = network->layers[at].inputs[0];
     }
     const tl_layer *head = &network->layers[at];
-    return head->parameter_count > 0 && head->width != 0 && head->groups == 1 && head->shape.dims[0] == network->classes ? at : -1;
+    return head->parameter_count > 0 && head->width != 0 && head->groups == 1 && head->shape.dims[0] == network->classes
+               ? at
+               : -1;
 }
 
 /* A trained model that knows some of the names is more likely meeting a slip, which fitting the data reports. */
@@ -143,7 +165,8 @@ static bool has_other_names(const tl_model *network, const tl_dataset *dataset) 
 talus_status tl_open_head(tl_model *network, const tl_dataset *dataset, tl_model **earlier) {
     *earlier = NULL;
     bool is_named = dataset->labels_are_names && network->class_names;
-    bool may_go = network->origin.head != TL_HEAD_STATED && (is_named ? has_other_names(network, dataset) : network->origin.head == TL_HEAD_BORROWED);
+    bool may_go = network->origin.head != TL_HEAD_STATED &&
+                  (is_named ? has_other_names(network, dataset) : network->origin.head == TL_HEAD_BORROWED);
     int head = may_go && network->resolved && network->classifier >= 0 ? find_head(network) : -1;
     if (head < 0)
         return TALUS_OK;
@@ -165,16 +188,20 @@ static void inherit(tl_model *network, tl_model *earlier, bool keeps_head, const
         if (keeps_head || layer->width != TL_AS_MANY_AS_CLASSES)
             move_values(parameter, old);
         else if (old && old->values && !parameter->is_bias)
-            tl_notify(notices, "%s: the head \"%s\" is for %lld%s classes, so it is replaced by a new one of %lld units", network->source, layer->name,
-                      (long long)earlier->classes, earlier->classes == layer->shape.dims[0] ? " other" : "", (long long)layer->shape.dims[0]);
+            tl_notify(notices,
+                      "%s: the head \"%s\" is for %lld%s classes, so it is replaced by a new one of %lld units",
+                      network->source, layer->name, (long long)earlier->classes,
+                      earlier->classes == layer->shape.dims[0] ? " other" : "", (long long)layer->shape.dims[0]);
     }
 }
 
-talus_status tl_close_head(tl_model *network, tl_model *earlier, const tl_dataset *dataset, talus_status resolved, const tl_notices *notices) {
+talus_status tl_close_head(tl_model *network, tl_model *earlier, const tl_dataset *dataset, talus_status resolved,
+                           const tl_notices *notices) {
     if (earlier && resolved != TALUS_OK)
         exchange(network, earlier);
     if (earlier && resolved == TALUS_OK) {
-        bool keeps_head = network->classifier >= 0 && network->classes == earlier->classes && !has_other_names(earlier, dataset);
+        bool keeps_head =
+            network->classifier >= 0 && network->classes == earlier->classes && !has_other_names(earlier, dataset);
         inherit(network, earlier, keeps_head, notices);
         if (keeps_head && !network->class_names)
             network->class_names = earlier->class_names;

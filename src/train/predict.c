@@ -39,18 +39,17 @@ static talus_status collect(void *context, tl_worker *worker, int64_t done) {
 }
 
 static talus_status predict(prediction *self, const talus_model *model, talus_data *data, talus_array **output) {
-    tl_tap tap;
-    TL_TRY(choose_tap(model->network, &self->options, &tap));
     tl_items items = {0};
     TL_TRY(tl_prepare_items(model, data, tl_split_of(self->extract.phase), TL_DATA_TO_PREDICT, &items));
     tl_pass pass = tl_pass_over(model, NULL, &items, &self->extract);
     tl_request_preprocess(&pass.request, model->network, &items, &model->notices);
-    pass.request.tap = tap;
     pass.reporter = tl_reporter_start(self->options.on_progress, self->options.user);
     pass.collect = collect;
     pass.context = self;
     self->count = pass.itinerary.count;
-    talus_status status = tl_pass_run(&pass);
+    talus_status status = choose_tap(model->network, &self->options, &pass.request.tap);
+    if (status == TALUS_OK)
+        status = tl_pass_run(&pass);
     if (status == TALUS_OK)
         status = tl_array_hand_over(&self->output, output);
     tl_array_release(&self->output);
@@ -90,7 +89,7 @@ talus_status talus_predict_data(const talus_model *model, talus_data *data, cons
 static talus_status count_items(talus_model *model, talus_data *data, tl_split split, int64_t *count) {
     TL_TRY(tl_read_for(model, data, split));
     const tl_dataset *dataset = tl_data_split(data, split);
-    if (!model->network->resolved)
+    if (!model->network->resolved || model->network->origin.open_axes)
         TL_TRY(tl_resolve_for_dataset(
             model->network, dataset, split == TL_SPLIT_TRAIN ? TL_DATA_TO_TRAIN : TL_DATA_TO_PREDICT, &model->notices));
     tl_items items;

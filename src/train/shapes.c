@@ -205,7 +205,7 @@ static talus_status resolve(tl_model *network, const tl_dataset *dataset, tl_dat
 }
 
 static talus_status resolve_for_dataset(tl_model *network, const tl_dataset *dataset, tl_data_use use,
-                                    const tl_notices *notices) {
+                                        const tl_notices *notices) {
     if (use == TL_DATA_TO_TRAIN && dataset->has_measurements && tl_can_regress(network))
         TL_TRY(tl_regress(network, dataset, notices));
     if (use != TL_DATA_TO_PREDICT)
@@ -220,8 +220,8 @@ static talus_status resolve_for_dataset(tl_model *network, const tl_dataset *dat
 
 talus_status tl_resolve_for_dataset(tl_model *network, const tl_dataset *dataset, tl_data_use use,
                                     const tl_notices *notices) {
-    if (network->origin.open_axes && !dataset->columns[0].photos)
-        TL_TRY(tl_adapt_input(network, shape_of_items(network, &dataset->columns[0].array.shape)));
+    if (network->origin.open_axes)
+        TL_TRY(tl_adapt_input(network, &dataset->columns[0], notices));
     if (use != TL_DATA_TO_PREDICT)
         TL_TRY(tl_adapt_loss(network, dataset, notices));
     if (use != TL_DATA_TO_TRAIN)

@@ -1,5 +1,7 @@
 """Small ONNX graphs, and running them in talus and in ONNX Runtime."""
 
+import io
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -47,12 +49,17 @@ class Bench:
     def __init__(self, talus, folder):
         self.talus, self.folder = talus, folder
 
+    def new_path(self, name):
+        """Writing over a file makes some file systems flush it."""
+        (self.folder / name).unlink(missing_ok=True)
+        return self.folder / name
+
     def save(self, model, name="model.onnx", **options):
-        onnx.save(model, self.folder / name, **options)
+        onnx.save(model, self.new_path(name), **options)
         return self.folder / name
 
     def arrays(self, *arrays):
-        paths = [self.folder / f"array{i}.npy" for i in range(len(arrays))]
+        paths = [self.new_path(f"array{i}.npy") for i in range(len(arrays))]
         for path, array in zip(paths, arrays, strict=True):
             np.save(path, array)
         return paths
@@ -68,8 +75,9 @@ class Bench:
         return np.load(self.folder / "result.npy")
 
     def predict(self, model, arrays, *flags):
-        self.run(model, arrays, *flags)
-        return self.result()
+        """Through a pipe, since waiting for the disk would take most of the time."""
+        flags = (*flags, "--out", "/dev/stdout", "--threads", 1)
+        return np.load(io.BytesIO(self.talus("predict", model, *self.arrays(*arrays), *flags, text=False).stdout))
 
     def expect(self, path, arrays):
         """ONNX Runtime's outputs."""

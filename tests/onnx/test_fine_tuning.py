@@ -67,7 +67,7 @@ def test_a_head_that_does_not_fit_is_replaced(bench, graph, source):
 
     halfway = bench.folder / "halfway.talus"
     tune(bench, *arguments, "--freeze", "backbone", steps=20)
-    tune(bench, *arguments, "--resume", (bench.folder / "tuned.talus").rename(halfway))
+    tune(bench, arguments[0], "--resume", (bench.folder / "tuned.talus").rename(halfway))
     np.testing.assert_array_equal(load_file(bench.folder / "tuned.talus")["fc.weight"], tuned["fc.weight"])
 
 

@@ -81,9 +81,9 @@ def draw(model, items):
 
 
 @pytest.mark.parametrize("batch", ["batch", 1, 2])
-@pytest.mark.parametrize("build", [residual, channels_last, shuffle, attention, recurrent, u_net, integers])
-def test_any_number_of_items_gives_onnx_runtimes_results(bench, graph, build, batch):
-    model = graph.model(build(graph, batch))
+@pytest.mark.parametrize("make", [residual, channels_last, shuffle, attention, recurrent, u_net, integers])
+def test_any_number_of_items_gives_onnx_runtimes_results(bench, graph, make, batch):
+    model = graph.model(make(graph, batch))
     path, x = bench.save(model), draw(model, 6)
     parts = [x] if batch == "batch" else np.split(x, 6 // batch)
     expected = np.concatenate([bench.expect(path, [part])[0] for part in parts])
@@ -119,7 +119,7 @@ REFUSED = [
     (lambda graph, x: graph.ReduceMean(x), "mixes its items"),
     (lambda graph, x: graph.Concat(x, x, axis=0), "mixes its items"),
     (lambda graph, x: graph.Slice(x, [0], [1], [0]), "mixes its items"),
-    (lambda graph, x: graph.Reshape(x, [4, -1, 1, 3]), "new shape"),
+    (lambda graph, x: graph.Reshape(x, [-1, 3]), "mixes its items"),
     (lambda graph, x: graph.MatMul(x, graph.Transpose(x)), "mixes its items"),
     (lambda graph, x: graph.Div(x, graph.Cast(extent(graph, x, 0), to=1)), "size of the batch"),
     (lambda graph, x: graph.Reshape(x, graph.Add(graph.Shape(x), [1])), "size of the batch"),
@@ -130,9 +130,9 @@ REFUSED = [
 ]
 
 
-@pytest.mark.parametrize(("build", "words"), REFUSED)
-def test_a_node_that_cannot_run_is_named(bench, graph, build, words):
-    path = bench.save(graph.model(build(graph, graph.input(["batch", 4]))))
+@pytest.mark.parametrize(("make", "words"), REFUSED)
+def test_a_node_that_cannot_run_is_named(bench, graph, make, words):
+    path = bench.save(graph.model(make(graph, graph.input(["batch", 4]))))
     message = bench.talus("inspect", path, status=2, timeout=20).stderr
     assert words in message
     assert any(f'model.onnx: {node.op_type} "{node.output[0]}": ' in message for node in graph.nodes)

@@ -83,6 +83,7 @@ void *tl_onnx_scratch(tl_onnx_import *in, int64_t count, size_t size);
 
 void tl_onnx_define(tl_onnx_import *in, const char *name, tl_onnx_value value);
 const tl_onnx_value *tl_onnx_find(const tl_onnx_import *in, const char *name); /* NULL if there is none yet */
+const char *tl_onnx_first_output(const TlPb__Node *node);                      /* that has a name */
 bool tl_onnx_is(const tl_onnx_import *in, const char *operation);
 bool tl_onnx_has_input(const tl_onnx_import *in, int index);
 tl_onnx_value tl_onnx_input(tl_onnx_import *in, int index);

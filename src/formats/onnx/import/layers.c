@@ -62,7 +62,7 @@ int tl_onnx_add_layer(tl_onnx_import *in, json_t *keys, const int *inputs, int c
     tl_arena *arena = &in->file->arena;
     tl_onnx_layer layer = {keys, .shape = shape, .input_count = count}, *layers = NULL;
     if (in->status == TALUS_OK) {
-        layer.name = in->node && in->node->n_outputs > 0 ? in->node->outputs[0] : "";
+        layer.name = in->node ? tl_onnx_first_output(in->node) : "";
         layer.inputs = tl_arena_alloc(arena, (size_t)count + 1, sizeof *inputs);
         layers = tl_arena_grow(arena, in->layers, (size_t)in->layer_count, sizeof layer);
         tl_onnx_check(in, layers && layer.inputs ? TALUS_OK : tl_out_of_memory());

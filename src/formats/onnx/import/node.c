@@ -65,6 +65,13 @@ const tl_onnx_value *tl_onnx_find(const tl_onnx_import *in, const char *name) {
     return place ? &in->values[json_integer_value(place)] : NULL;
 }
 
+const char *tl_onnx_first_output(const TlPb__Node *node) {
+    for (size_t i = 0; i < node->n_outputs; i++)
+        if (*node->outputs[i])
+            return node->outputs[i];
+    return "";
+}
+
 bool tl_onnx_is(const tl_onnx_import *in, const char *operation) {
     return strcmp(in->node->operation, operation) == 0;
 }

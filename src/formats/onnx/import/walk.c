@@ -141,7 +141,7 @@ talus_status tl_onnx_walk(tl_onnx_import *in, const json_t *uses) {
             import_node(in, uses);
         if (in->status != TALUS_OK)
             tl_prefix_message("%.40s \"%.200s\"", node->operation,
-                              *tl_onnx_text(node->name) ? node->name : node->outputs[0]);
+                              *tl_onnx_text(node->name) ? node->name : tl_onnx_first_output(node));
     }
     in->node = NULL;
     return in->status;
