@@ -68,6 +68,7 @@ def test_a_unet_keeps_any_size(talus, name, extents):
     assert described["layers"][-1]["shape"] == [2, *extents]
 
 
+@pytest.mark.slow
 def test_the_siamese_net_puts_a_class_together(root, learn, clothes):
     places, labels = learn(root / "examples/siamese.json", "--steps", 100, "--batch", 64), np.load(clothes[1])
     distances = np.linalg.norm(places[:300, None] - places[:300], axis=2)
@@ -76,12 +77,14 @@ def test_the_siamese_net_puts_a_class_together(root, learn, clothes):
 
 
 @pytest.mark.parametrize("name", ["denoiser", "vae"])
+@pytest.mark.slow
 def test_the_auto_encoders_beat_the_mean_image(root, learn, clothes, name):
     images = np.load(clothes[0])[:, None] / 255
     restored = learn(root / f"examples/{name}.json", "--steps", 120, "--batch", 32)
     assert np.mean((restored - images) ** 2) < 0.6 * images.var(axis=0).mean()
 
 
+@pytest.mark.slow
 def test_the_lstm_continues_a_text(build, tmp_path):
     line = "one two three, four five. "
     (tmp_path / "text").write_text(line * 10)
@@ -89,6 +92,7 @@ def test_the_lstm_continues_a_text(build, tmp_path):
     assert run.stdout.count(line) >= 12
 
 
+@pytest.mark.slow
 def test_the_3d_unet_finds_the_solids(build):
     printed = subprocess.run([build / "example_volumes", "60", "8"], capture_output=True, text=True, check=True).stdout
     assert float(re.findall(r"background ([\d.]+)", printed)[0]) > 0.96
