@@ -66,8 +66,7 @@ static talus_status open_cpu(tl_device **device) {
 
 static talus_status load_driver(const tl_description *description, tl_gpu **gpu) {
     list.loaded[description->device.kind] = true;
-    return description->device.kind == TL_CUDA ? tl_cuda_open(description, gpu)
-                                               : tl_open_with_builders(description, gpu);
+    return tl_open_with_builders(description, gpu);
 }
 
 /* Gives NULL, with the description's `problem` set, if the device is unusable. */

@@ -1,5 +1,7 @@
 """eval, predict, inspect and bench."""
 
+import json
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -185,3 +187,17 @@ def test_bench_checks_and_times_a_plan(talus, job, device, kind, dtype):
     assert 0 < result["launches"] <= len(result["plan"].splitlines())
     assert result["relative_error"] < (1e-4 if dtype == "f32" else 0.25)
     assert "conv" in result["plan"]
+
+
+def test_bench_profiles_a_deep_network_and_checks_it_kernel_by_kernel(talus, tmp_path):
+    trace = tmp_path / "trace.json"
+    words = ["bench", "train", "convnet", "--input-shape", "3x16x16", "--batch", 4, "--profile", "--trace", trace]
+    result = talus.json(*words, "--device", "cpu", "--threads", 1)
+    assert 0 < result["relative_error"] < 1e-3
+    tasks = result["profile"]["tasks"]
+    stem = [task for task in tasks if task["layer"] == "stage1.conv1" and task["operation"] == "product"]
+    assert [task["flop"] for task in stem] == [2 * 4 * 16 * 16 * 32 * 3 * 3 * 3] * 2
+    assert all(task["share_of_limit"] > 0 and task["bound"] in ("arithmetic", "bandwidth") for task in tasks)
+    events = json.loads(trace.read_text())["traceEvents"]
+    assert [event["ph"] for event in events] == ["X"] * len(tasks)
+    assert events[-1]["ts"] + events[-1]["dur"] == pytest.approx(1e3 * sum(task["ms"] for task in tasks))

@@ -1,5 +1,7 @@
 """Finding NVIDIA's libraries, and doing without those that do not fit."""
 
+import ctypes
+import os
 import re
 import shutil
 import subprocess
@@ -37,7 +39,7 @@ def test_nvrtc_is_found_and_used(machine, place, variable, folder):
     assert machine.doctor()[1]["nvrtc"]["path"] == str(nvrtc)
     machine.calls()
     assert machine.visit("auto", "run")[0] == "opened cuda:0"
-    assert "nvrtcCompileProgram" in machine.calls("visitor")
+    assert "nvrtcCompileProgram" in machine.calls("talus-helper")
 
 
 def test_by_default_the_loaders_path_comes_first_and_pip_is_searched(machine):
@@ -62,10 +64,11 @@ def test_the_real_nvrtc_finds_its_builtins_off_the_search_path(machine, real):
     builtins = shutil.copy(next(nvrtc.parent.glob(f"libnvrtc-builtins.so.{real['nvrtc']['version']}")), tree)
     machine.with_cuda(80, 99000, nvrtc=())
     machine.env |= {"TALUS_LIBRARY_PATH": f"{machine.lib}:pip", "VIRTUAL_ENV": machine.folder, "PYTHONPATH": ""}
-    machine.env |= {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": machine.folder / "loader"}
-    assert machine.visit("auto", "run")[1].startswith("computed")
-    trace = "".join(path.read_text() for path in machine.folder.glob("loader.*"))
-    assert set(re.findall(r"calling init: (.*builtins.*)", trace)) == {str(builtins)}
+    libc, opened = ctypes.CDLL(None), 0x20
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+        assert libc.inotify_add_watch(events.fileno(), os.fsencode(builtins), opened) > 0
+        assert machine.visit("auto", "run")[1].startswith("computed")
+        assert events.read(4096), "the copy beside NVRTC was never opened"
 
 
 def test_an_nvrtc_that_crashes_gives_way_to_the_next(machine):

@@ -15,6 +15,7 @@ def passed_test(machine, **faults):
     ("kind", "fault", "cause"),
     [
         ("cuda", {"nvrtcCompileProgram": 6}, "the compiler's log"),
+        ("cuda", {"nvrtcCompileProgram": "crash"}, "crashed"),
         ("cuda", {"cuModuleLoadData": 209}, "loading a kernel"),
         ("opencl", {"clBuildProgram": "crash"}, "crashed"),
         ("opencl", {"KERNEL_GROUPS": 128}, "may hold 128 items"),

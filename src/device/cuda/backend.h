@@ -9,9 +9,8 @@ typedef struct tl_cuda {
     tl_gpu gpu;
     tl_description card;
     tl_cu_api api;
-    tl_cu_context context; /* NULL in a stand-in that only compiles */
-    tl_mutex nvrtc_lock;   /* held while `nvrtc` is loaded */
-    tl_nvrtc nvrtc;
+    tl_cu_context context;      /* NULL in a stand-in that only compiles */
+    tl_nvrtc nvrtc;             /* only in such a stand-in */
     tl_mutex vendor_lock;       /* held while a library of device/vendor is used */
     struct tl_vendors *vendors; /* NULL until one is */
 } tl_cuda;

@@ -67,13 +67,9 @@ static size_t available_bytes(tl_device *device) {
 }
 
 static talus_status compile(tl_device *device, const char *source, tl_text *binary) {
-    tl_cuda *cuda = (tl_cuda *)device;
-    if (cuda->gpu.inherited)
-        return tl_device_inherited(device->name);
-    tl_mutex_lock(&cuda->nvrtc_lock);
-    talus_status status = cuda->nvrtc.version ? TALUS_OK : tl_nvrtc_load(cuda->card.nvrtc, &cuda->nvrtc);
-    tl_mutex_unlock(&cuda->nvrtc_lock);
-    return status == TALUS_OK ? tl_nvrtc_compile(&cuda->nvrtc, cuda->card.target, source, binary) : status;
+    const tl_cuda *cuda = (tl_cuda *)device;
+    return cuda->nvrtc.version ? tl_nvrtc_compile(&cuda->nvrtc, cuda->card.target, source, binary)
+                               : tl_fail(TALUS_INTERNAL, "%s was opened with no compiler", device->name);
 }
 
 static talus_status map_tensor(tl_device *device, const tl_tensor_box *box, void *map) {
@@ -122,7 +118,7 @@ static talus_status keep(const tl_cuda *opened, tl_gpu **gpu) {
     if (!cuda)
         return tl_out_of_memory();
     *cuda = *opened;
-    cuda->nvrtc_lock = (tl_mutex)TL_MUTEX_INIT;
+
     cuda->vendor_lock = (tl_mutex)TL_MUTEX_INIT;
     cuda->gpu.device = cuda->card.device;
     cuda->gpu.device.backend = &backend;

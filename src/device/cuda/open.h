@@ -3,7 +3,7 @@
 
 #include "device/shared.h"
 
-/* Loads the driver into this process. NVRTC is left until something must be compiled. The device is never freed. */
+/* Loads the driver into this process. It cannot compile: see probe/builders.h. The device is never freed. */
 talus_status tl_cuda_open(const tl_description *card, tl_gpu **gpu);
 
 /* A device on which only `compile` works, if the NVRTC at `nvrtc_path` compiles for `arch`. */

@@ -117,5 +117,11 @@ talus_status tl_helper_vet_device(tl_helper *helper) {
 }
 
 talus_status tl_helper_build(tl_helper *helper) {
-    return build_opencl(helper, &helper->builder, &helper->answer);
+    const tl_description *subject = &helper->request.subject;
+    if (subject->device.kind == TL_OPENCL)
+        return build_opencl(helper, &helper->builder, &helper->answer);
+    tl_helper_begin(helper, "NVRTC", "building a kernel");
+    if (!helper->nvrtc.version)
+        TL_TRY(tl_nvrtc_load(subject->nvrtc, &helper->nvrtc));
+    return tl_nvrtc_compile(&helper->nvrtc, subject->target, helper->source, &helper->answer);
 }

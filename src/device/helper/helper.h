@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/os/process.h"
+#include "device/cuda/nvrtc.h"
 #include "device/probe/protocol.h"
 
 typedef struct tl_helper {
@@ -11,6 +12,7 @@ typedef struct tl_helper {
     const char *source;
     tl_text answer;
     tl_gpu *builder; /* the device that TL_JOB_BUILD has opened */
+    tl_nvrtc nvrtc;  /* or the compiler that it has loaded */
 } tl_helper;
 
 /* Says that `actor` is about to do `action`, and starts that stage's time. */

@@ -1,14 +1,15 @@
 #include "device/probe/builders.h"
 
 #include "core/os/thread.h"
+#include "device/cuda/open.h"
 #include "device/opencl/open.h"
 #include "device/probe/ask.h"
 
 #include <stdlib.h>
 
 /* Loading a driver and its compiler can take longer than building a kernel, so a helper that has finished waits a
- * moment for more. Each also holds a context on the device, which is why there are only a few. */
-enum { MOST_BUILDERS = 4 };
+ * moment for more. One for OpenCL also holds a context on the device, which is why there are only a few of those. */
+enum { MOST_BUILDERS = 64, MOST_FOR_OPENCL = 4 };
 
 typedef struct builders {
     tl_backend backend; /* first, so that the device's table leads back here */
@@ -54,10 +55,14 @@ talus_status tl_open_with_builders(const tl_description *description, tl_gpu **g
     builders *pool = malloc(sizeof *pool);
     if (!pool)
         return tl_out_of_memory();
-    *pool = (builders){
-        .description = *description, .lock = TL_MUTEX_INIT, .freed = TL_CONDITION_INIT, .idle_count = MOST_BUILDERS};
+    bool is_cuda = description->device.kind == TL_CUDA;
+    *pool = (builders){.description = *description,
+                       .lock = TL_MUTEX_INIT,
+                       .freed = TL_CONDITION_INIT,
+                       .idle_count = is_cuda ? MOST_BUILDERS : MOST_FOR_OPENCL};
     pool->environment = tl_environment_copy(&pool->arena);
-    talus_status status = pool->environment ? tl_opencl_open(description, gpu) : tl_out_of_memory();
+    talus_status status =
+        pool->environment ? (is_cuda ? tl_cuda_open : tl_opencl_open)(description, gpu) : tl_out_of_memory();
     if (status != TALUS_OK) {
         tl_arena_release(&pool->arena);
         free(pool);

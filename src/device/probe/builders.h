@@ -1,7 +1,7 @@
-/* Building OpenCL programs in helper processes, because those compilers do crash. */
+/* Building programs in helper processes, because compilers do crash. */
 #pragma once
 
 #include "device/shared.h"
 
-/* tl_opencl_open, with a `compile` that runs there. */
+/* tl_cuda_open or tl_opencl_open, with a `compile` that runs there. */
 talus_status tl_open_with_builders(const tl_description *description, tl_gpu **gpu);
