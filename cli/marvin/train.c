@@ -46,7 +46,8 @@ static talus_status check_output(const run *at) {
 static talus_status save(const run *at, bool is_snapshot) {
     CLI_TRY(talus_trainer_sync(at->trainer));
     char *name = output_name(at, is_snapshot);
-    talus_status status = name ? talus_model_export(at->job->model, name, NULL) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
+    talus_status status =
+        name ? talus_model_export(at->job->model, name, NULL) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
     if (status == TALUS_OK) {
         cli_print(at->job->args, "Iteration %lld  wrote %s\n", (long long)at->iteration, name);
         json_object_set_new(at->job->result, "out", cli_json_text(name));
@@ -65,7 +66,8 @@ static talus_status look(const run *at, talus_phase phase, int64_t batches, int6
                                       .items = batches * job->batch,
                                       .phase = phase};
     *seen += options.items;
-    return talus_trainer_evaluate(at->trainer, NULL, &options, &(talus_evaluate_result){.size = sizeof(talus_evaluate_result)});
+    return talus_trainer_evaluate(at->trainer, NULL, &options,
+                                  &(talus_evaluate_result){.size = sizeof(talus_evaluate_result)});
 }
 
 static talus_status test(run *at) {
@@ -78,39 +80,46 @@ static talus_status test(run *at) {
     return TALUS_OK;
 }
 
+static talus_status advance(run *at, int64_t steps) {
+    CLI_TRY(talus_trainer_step(at->trainer, steps));
+    at->iteration += steps;
+    return cli_interrupted() ? cli_fail(TALUS_CANCELLED, "interrupted") : TALUS_OK;
+}
+
+/* It takes the iteration's step too, unless the run is over, since only that tells its rate. */
 static talus_status display(run *at) {
     talus_figures *step = NULL, *batch = NULL;
-    talus_status status = talus_trainer_get_figures(at->trainer, &step);
+    long long iteration = at->iteration;
+    if (json_is_true(marvin_setting(at->job, TALUS_PHASE_TRAIN, "debug_mode")))
+        CLI_TRY(cli_print_debug(at->job->args, at->trainer, NULL));
+    CLI_TRY(look(at, TALUS_PHASE_TRAIN, 1, &at->displayed, &batch));
+    talus_status status = at->iteration < at->last ? advance(at, 1) : TALUS_OK;
     if (status == TALUS_OK)
-        status = look(at, TALUS_PHASE_TRAIN, 1, &at->displayed, &batch);
+        status = talus_trainer_get_figures(at->trainer, &step);
     if (status == TALUS_OK) {
-        cli_print(at->job->args, "Iteration %lld  learning_rate = %g", (long long)at->iteration, talus_figures_value(step, "lr"));
+        cli_print(at->job->args, "Iteration %lld  learning_rate = %g", iteration, talus_figures_value(step, "lr"));
         marvin_print_figures(at->job, TALUS_PHASE_TRAIN, batch);
     }
     talus_figures_destroy(step);
     talus_figures_destroy(batch);
-    if (status == TALUS_OK && json_is_true(marvin_setting(at->job, TALUS_PHASE_TRAIN, "debug_mode")))
-        status = cli_print_debug(at->job->args, at->trainer, NULL);
     return status;
 }
 
 static talus_status iterate(run *at) {
-    for (;;) {
+    for (bool is_last = false; !is_last;) {
+        is_last = at->iteration == at->last;
         if (is_due(at, at->test_interval))
             CLI_TRY(test(at));
         if (is_due(at, at->snapshot_interval) && at->iteration != at->start)
             CLI_TRY(save(at, true));
-        if (is_due(at, at->display_interval))
-            CLI_TRY(display(at));
-        if (at->iteration >= at->last)
-            return save(at, false);
         int64_t steps = until_due(at, at->test_interval, at->last - at->iteration);
         steps = until_due(at, at->snapshot_interval, until_due(at, at->display_interval, steps));
-        CLI_TRY(talus_trainer_step(at->trainer, steps));
-        at->iteration += steps;
-        if (cli_interrupted())
-            return cli_fail(TALUS_CANCELLED, "interrupted");
+        if (is_due(at, at->display_interval))
+            CLI_TRY(display(at));
+        else if (!is_last)
+            CLI_TRY(advance(at, steps));
     }
+    return save(at, false);
 }
 
 /* An interrupted run leaves a snapshot to go on from. */
@@ -129,7 +138,8 @@ static talus_status conclude(run *at, talus_status status) {
 }
 
 static talus_status read_plan(marvin_job *job, run *at) {
-    bool tests = setting(job, "test_iter") > 0 && marvin_has_data(job, TALUS_PHASE_TEST) && marvin_has_losses(job, TALUS_PHASE_TEST);
+    bool tests = setting(job, "test_iter") > 0 && marvin_has_data(job, TALUS_PHASE_TEST) &&
+                 marvin_has_losses(job, TALUS_PHASE_TEST);
     *at = (run){.job = job,
                 .path = json_string_value(marvin_setting(job, TALUS_PHASE_TRAIN, "path")),
                 .last = setting(job, "max_iter"),
@@ -137,12 +147,13 @@ static talus_status read_plan(marvin_job *job, run *at) {
                 .snapshot_interval = setting(job, "snapshot_iter"),
                 .display_interval = setting(job, "display_iter")};
     if (!at->path)
-        return cli_fail(TALUS_BAD_INPUT, "%s: train: the key \"path\" is missing; add it, to name the weights' file", job->words[0]);
+        return cli_fail(TALUS_BAD_INPUT, "%s: train: the key \"path\" is missing; add it, to name the weights' file",
+                        job->words[0]);
     if (job->word_count > 2)
         CLI_TRY(marvin_read_count("the start iteration", job->words[2], 0, &at->start));
     if (at->start >= at->last)
-        return cli_fail(TALUS_BAD_INPUT, "%s: max_iter is %lld, so nothing is left from iteration %lld; raise it", job->words[0],
-                        (long long)at->last, (long long)at->start);
+        return cli_fail(TALUS_BAD_INPUT, "%s: max_iter is %lld, so nothing is left from iteration %lld; raise it",
+                        job->words[0], (long long)at->last, (long long)at->start);
     at->iteration = at->start;
     return check_output(at);
 }

@@ -3,6 +3,7 @@
 
 #include "core/numbers.h"
 #include "formats/readers.h"
+#include "model/initialisers.h"
 #include "model/parameters.h"
 
 #include <stdio.h>
@@ -84,7 +85,8 @@ static bool is_other_head(const tl_model *model, const tl_parameter *parameter, 
     tl_shape shape = tensor->shape;
     int axis = parameter->is_bias ? 0 : width_axis(layer);
     shape.dims[axis] = parameter->shape.dims[axis];
-    return layer->width == TL_AS_MANY_AS_CLASSES && tl_shape_equal(&shape, &parameter->shape) && !tl_shape_equal(&shape, &tensor->shape);
+    return layer->width == TL_AS_MANY_AS_CLASSES && tl_shape_equal(&shape, &parameter->shape) &&
+           !tl_shape_equal(&shape, &tensor->shape);
 }
 
 /* The first few of some names, for a message. */
@@ -158,10 +160,16 @@ static talus_status take_weights(tl_model *model, const tl_weights *file, const 
         bool is_left_out = tensor.data && is_other_head(model, parameter, &tensor);
         keeps_head &= !is_left_out;
         if (is_left_out && !parameter->is_bias)
-            tl_notify(notices, "%s: the head \"%s\" is for %lld classes there and %lld here, so it is replaced by a new one", file->path,
-                      layer->name, (long long)tensor.shape.dims[width_axis(layer)], (long long)layer->shape.dims[0]);
+            tl_notify(notices,
+                      "%s: the head \"%s\" is for %lld classes there and %lld here, so it is replaced by a new one",
+                      file->path, layer->name, (long long)tensor.shape.dims[width_axis(layer)],
+                      (long long)layer->shape.dims[0]);
         else if (tensor.data && !is_left_out)
             TL_TRY(tl_take_tensor(model, parameter, &tensor, &parameter->values));
+        if (parameter->start && !parameter->values) { /* a constant that the definition gives */
+            TL_TRY(tl_parameter_allocate(model, parameter, &parameter->values));
+            TL_TRY(tl_parameter_draw(model, i));
+        }
     }
     return file->definition ? take_labelling(model, file->definition, keeps_head) : TALUS_OK;
 }
@@ -183,7 +191,8 @@ talus_status tl_model_take_tensors(tl_model *model, const char *path, const tl_s
 }
 
 talus_status tl_model_load_weights_later(tl_model *model, const char *path) {
-    const char **paths = tl_arena_grow(&model->arena, model->waiting_weights, (size_t)model->waiting_count, sizeof path);
+    const char **paths =
+        tl_arena_grow(&model->arena, model->waiting_weights, (size_t)model->waiting_count, sizeof path);
     TL_TRY(paths ? tl_model_copy_names(model, &path, 1, &paths[model->waiting_count]) : tl_out_of_memory());
     model->waiting_weights = paths;
     model->waiting_count++;

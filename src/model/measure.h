@@ -36,7 +36,7 @@ typedef struct tl_measure {
     tl_reduction reduction;
     tl_divisor divisor;
     tl_reading from;
-    bool balanced; /* the class weights come from `class_counts`, and are 1 until those are known */
+    bool balanced;           /* the class weights come from `class_counts`, and are 1 until those are known */
     tl_numbers class_counts; /* see tl_model_balance */
     tl_numbers class_weights;
     tl_rescaling normalise;
@@ -45,7 +45,7 @@ typedef struct tl_measure {
     /* Each type has keys for its own. */
     double smoothing, margin, gamma, alpha, beta, lambda, epsilon, threshold, distance;
     int64_t k, iterations;
-    bool squared, weights_inside, log_variance, whole;
+    bool squared, weights_inside, weights_by_class, log_variance, whole;
     tl_numbers matrix;
 } tl_measure;
 

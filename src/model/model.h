@@ -48,6 +48,7 @@ typedef enum tl_head_rule {
 typedef struct tl_model_origin {
     bool is_imported; /* and not trained since: its loss adds nothing to what is predicted */
     bool guesses_loss;
+    bool takes_one_hot; /* its losses say classes, but take numbers of its output's size just as well */
     tl_head_rule head;
     unsigned open_axes; /* bit i: the extent of the first input's axis i is a guess */
     tl_texts overrides; /* with open axes: those to read the file with again */

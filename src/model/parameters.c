@@ -14,7 +14,7 @@ bool tl_parameter_is_trainable(const tl_model *model, const tl_parameter *parame
 
 const tl_parameter *tl_model_missing_parameter(const tl_model *model) {
     for (int i = 0; i < model->parameter_count; i++)
-        if (!model->parameters[i].values)
+        if (!model->parameters[i].values && !model->parameters[i].start)
             return &model->parameters[i];
     return NULL;
 }

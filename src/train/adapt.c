@@ -99,20 +99,39 @@ static bool has_numbers_for_output(const tl_model *network, const tl_dataset *da
         return false;
     const tl_column *target = &dataset->columns[network->input_count];
     int64_t size = tl_shape_count(&network->layers[network->outputs[0].layer].shape);
-    return !target->photos && tl_dtype_is_float(target->array.dtype) && (size > 1 || dataset->has_measurements) &&
-           tl_shape_count(&target->array.shape) / dataset->items == size;
+    bool is_float = tl_dtype_is_float(target->array.dtype);
+    bool are_numbers =
+        network->origin.takes_one_hot ? is_float || size > 1 : is_float && (size > 1 || dataset->has_measurements);
+    return !target->photos && are_numbers && tl_shape_count(&target->array.shape) / dataset->items == size;
+}
+
+static void take_numbers(json_t *root, bool classifies) {
+    json_t *losses = json_object_get(root, "loss");
+    for (size_t i = 0; i < (json_is_array(losses) ? json_array_size(losses) : 1); i++) {
+        json_t *loss = json_is_array(losses) ? json_array_get(losses, i) : losses;
+        const char *type = json_string_value(json_object_get(loss, "type"));
+        if (type && strcmp(type, "cross_entropy") == 0)
+            json_object_set_new(loss, "type", json_string("soft_cross_entropy"));
+        json_object_del(loss, "labels");
+    }
+    if (classifies && !json_object_get(root, "metrics"))
+        json_object_set_new(root, "metrics", json_string("accuracy"));
 }
 
 talus_status tl_adapt_loss(tl_model *network, const tl_dataset *dataset, const tl_notices *notices) {
-    bool is_guess = network->origin.guesses_loss;
-    network->origin.guesses_loss = false;
-    if (!is_guess || !has_numbers_for_output(network, dataset))
+    bool is_guess = network->origin.guesses_loss, is_open = is_guess || network->origin.takes_one_hot;
+    network->origin.guesses_loss = network->origin.takes_one_hot = false;
+    if (!is_open || !has_numbers_for_output(network, dataset))
         return TALUS_OK;
     json_t *root = NULL;
     tl_model *other = NULL;
     TL_TRY(tl_model_to_json(network, &root));
-    json_object_set_new(root, "loss",
-                        json_pack("{s:s, s:s}", "type", "mse", "target", network->columns[network->input_count].name));
+    if (is_guess)
+        json_object_set_new(
+            root, "loss",
+            json_pack("{s:s, s:s}", "type", "mse", "target", network->columns[network->input_count].name));
+    else
+        take_numbers(root, network->layers[network->outputs[0].layer].shape.dims[0] > 1);
     TL_TRY(define_again(network, root, &other));
     talus_status status = tl_model_resolve(other, NULL, 0, NULL);
     if (status == TALUS_OK) {
@@ -120,7 +139,7 @@ talus_status tl_adapt_loss(tl_model *network, const tl_dataset *dataset, const t
             move_values(&other->parameters[i], &network->parameters[i]);
         exchange(network, other);
         tl_notify(
-            notices,
+            is_guess ? notices : NULL,
             "%s has no loss of its own, and the targets are numbers, so it gets mse; --set loss=NAME gives another",
             network->source);
     }

@@ -8,7 +8,8 @@
 
 /* Gives the open axes of an imported model's first input the extents that they have in an array. */
 talus_status tl_adapt_input(tl_model *network, const tl_column *inputs, const tl_notices *notices);
-/* An imported model's loss becomes the mean squared error if the targets are numbers of its output's size. */
+/* An imported model's loss becomes the mean squared error if the targets are numbers of its output's size. One that
+ * takes one-hot targets keeps its losses, for numbers. */
 talus_status tl_adapt_loss(tl_model *network, const tl_dataset *dataset, const tl_notices *notices);
 
 /* Around resolving a network for its training data. If its head may have to go, the first makes it a definition again,

@@ -109,7 +109,8 @@ static talus_status require_ready(const talus_model *model, const tl_dataset *da
     talus_model *locked = tl_model_lock(model);
     tl_model *network = model->network;
     talus_status status = tl_require_weights(network);
-    if (status == TALUS_OK && (!network->resolved || network->origin.open_axes || network->origin.guesses_loss)) {
+    if (status == TALUS_OK && (!network->resolved || network->origin.open_axes || network->origin.guesses_loss ||
+                               network->origin.takes_one_hot)) {
         status = tl_resolve_for_dataset(network, dataset, use, &model->notices);
         if (status == TALUS_OK)
             status = tl_require_weights(network);

@@ -27,7 +27,14 @@ static tl_shape with_channels(int64_t channels, const int64_t *extents, int rank
     return shape;
 }
 
-static tl_shape shape_of_items(const tl_model *network, const tl_shape *data) {
+/* Marvin's files never are. */
+static bool may_be_channels_last(const tl_column *column) {
+    const char *extension = strrchr(column->name, '.');
+    return !extension || strcmp(extension, ".tensor") != 0;
+}
+
+static tl_shape shape_of_items(const tl_model *network, const tl_column *column) {
+    const tl_shape *data = &column->array.shape;
     int rank = data->rank - 1, spatial = spatial_rank(network);
     const int64_t *item = data->dims + 1;
     if (rank <= 0)
@@ -38,7 +45,8 @@ static tl_shape shape_of_items(const tl_model *network, const tl_shape *data) {
         return network->default_input_shape;
     if (rank == spatial)
         return with_channels(1, item, rank);
-    if (spatial > 0 && rank == spatial + 1 && item[0] > MOST_COLOUR_CHANNELS && item[spatial] <= MOST_COLOUR_CHANNELS)
+    if (spatial > 0 && rank == spatial + 1 && item[0] > MOST_COLOUR_CHANNELS && item[spatial] <= MOST_COLOUR_CHANNELS &&
+        may_be_channels_last(column))
         return with_channels(item[spatial], item, spatial);
     return shape;
 }
@@ -88,7 +96,7 @@ static talus_status find_shape(const tl_model *network, int input, const tl_colu
                                tl_shape *shape) {
     if (column->photos)
         return shape_of_photos(network, input, column, notices, shape);
-    *shape = shape_of_items(network, &column->array.shape);
+    *shape = shape_of_items(network, column);
     take_stated_size(&network->columns[input].preprocessing, false, shape);
     return TALUS_OK;
 }

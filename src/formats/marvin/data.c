@@ -17,7 +17,8 @@ static talus_status find_column(tl_marvin *net, const char *response, tl_marvin_
         if (strcmp((*column)->response, response) == 0)
             return TALUS_OK;
     if (net->column_count == TL_MAX_COLUMNS)
-        return tl_fail(TALUS_BAD_INPUT, "the data layers write more than %d responses, which is the limit", TL_MAX_COLUMNS);
+        return tl_fail(TALUS_BAD_INPUT, "the data layers write more than %d responses, which is the limit",
+                       TL_MAX_COLUMNS);
     net->column_count++;
     **column = (tl_marvin_column){.response = response, .input = json_object(), .is_plain = true};
     TL_TRY(tl_marvin_claim_name(net, response, &(*column)->name));
@@ -43,9 +44,10 @@ static talus_status pace_column(tl_marvin *net, const tl_marvin_entry *entry, tl
     column->shift = phase == TL_MARVIN_TRAINING ? shift_of(net, entry) : 0;
     column->is_plain &= column->shift == 0 && entry->batch_size == net->feeder->batch_size;
     if (column->shift >= net->feeder->batch_size && column->writers[phase]->out.items[0] == column->response)
-        tl_notify(net->reader.lenient->notices,
-                  "%s: %s: data layers are shuffled apart within each batch, which is too small for that; raise batch_size",
-                  net->reader.model->source, entry->place);
+        tl_notify(
+            net->reader.lenient->notices,
+            "%s: %s: data layers are shuffled apart within each batch, which is too small for that; raise batch_size",
+            net->reader.model->source, entry->place);
     column->batch = entry->batch_size;
     column->is_whole = entry->batch_size % net->feeder->batch_size != 0;
     return TALUS_OK;
@@ -58,7 +60,8 @@ static talus_status write_column(tl_marvin *net, const tl_marvin_entry *entry, i
         if (!tl_marvin_runs(entry, phase))
             continue;
         if ((*column)->writers[phase])
-            return tl_fail(TALUS_BAD_INPUT, "layer \"%.200s\" writes \"%.200s\" already; give each phase one data layer for it",
+            return tl_fail(TALUS_BAD_INPUT,
+                           "layer \"%.200s\" writes \"%.200s\" already; give each phase one data layer for it",
                            (*column)->writers[phase]->name, (*column)->response);
         (*column)->writers[phase] = entry;
         (*column)->files[phase] = file;
@@ -88,11 +91,14 @@ static talus_status merge_preprocessing(tl_marvin *net, const tl_marvin_entry *e
         return tl_fail(TALUS_BAD_INPUT, "its scale and mean differ from the other data layer's, and a talus model has "
                                         "one of each; make them the same");
     if (both_read_files && !same_text(mean_file_in(stated), mean_file_in(known)))
-        tl_notify(net->reader.lenient->notices, "%s: %s: the phases differ in \"file_mean\"; talus subtracts %.200s in both",
+        tl_notify(net->reader.lenient->notices,
+                  "%s: %s: the phases differ in \"file_mean\"; talus subtracts %.200s in both",
                   net->reader.model->source, entry->place, mean_file_in(mean_file_in(known) ? known : stated));
     if (mean_file_in(stated))
-        TL_TRY(tl_marvin_append(json_object_get(net->job, "means"), json_string(mean_file_in(mean_file_in(known) ? known : stated))));
-    column->is_plain &= scale == 1 && mean == 0 && !mean_file_in(stated) && entry->shape.count == 0;
+        TL_TRY(tl_marvin_append(json_object_get(net->job, "means"),
+                                json_string(mean_file_in(mean_file_in(known) ? known : stated))));
+    column->is_input |=
+        scale != 1 || mean != 0 || mean_file_in(stated) || entry->shape.count > 0; /* only inputs are changed */
     if (known)
         return json_object_update_missing(known, stated) == 0 ? TALUS_OK : tl_out_of_memory();
     return json_object_size(stated) > 0 ? tl_marvin_set(column->input, "preprocessing", json_incref(stated)) : TALUS_OK;
@@ -167,7 +173,8 @@ talus_status tl_marvin_place_holder(tl_marvin *net, const tl_marvin_entry *entry
     for (int i = 0; i < entry->out.count; i++) {
         tl_marvin_column *column = NULL;
         TL_TRY(write_column(net, entry, i, NULL, &column));
-        TL_TRY(tl_marvin_set(column->input, "shape", tl_marvin_integers(entry->shape.values + 1, entry->shape.count - 1)));
+        TL_TRY(
+            tl_marvin_set(column->input, "shape", tl_marvin_integers(entry->shape.values + 1, entry->shape.count - 1)));
         TL_TRY(preprocess(net, entry, column, json_pack("{ss*}", "mean_file", item_of(&entry->file_mean, 0))));
     }
     return TALUS_OK;

@@ -80,8 +80,8 @@ static talus_status connect_matrix(tl_marvin *net, const tl_marvin_entry *entry,
 static talus_status connect_weights(tl_marvin *net, const tl_marvin_entry *entry, json_t *loss) {
     tl_marvin_value weights;
     TL_TRY(take_target(net, entry, 2, &weights));
-    if (entry->mode == SMOOTH_L1 || entry->mode == EUCLIDEAN)
-        TL_TRY(tl_marvin_set(loss, "weights_inside", json_true()));
+    bool are_inside = entry->mode == SMOOTH_L1 || entry->mode == EUCLIDEAN;
+    TL_TRY(tl_marvin_set(loss, are_inside ? "weights_inside" : "weights_by_class", json_true()));
     return tl_marvin_set(loss, "weights", json_string(weights.layer));
 }
 
@@ -96,8 +96,9 @@ static talus_status connect(tl_marvin *net, const tl_marvin_entry *entry, json_t
     if (entry->values.count > 0 && rules[entry->mode].classifies)
         TL_TRY(tl_marvin_set(loss, "class_weights", tl_marvin_numbers(entry->values.values, entry->values.count)));
     if (entry->mode <= LOGISTIC && judged->writer->type->translate != tl_marvin_softmax)
-        tl_notify(net->reader.lenient->notices, "%s: layer \"%s\": the loss expects a Softmax after it; talus applies one",
-                  net->reader.model->source, judged->layer);
+        tl_notify(net->reader.lenient->notices,
+                  "%s: layer \"%s\": the loss expects a Softmax after it; talus applies one", net->reader.model->source,
+                  judged->layer);
     if (entry->in.count == 2)
         return TALUS_OK;
     return entry->mode == INFOGAIN ? connect_matrix(net, entry, loss) : connect_weights(net, entry, loss);
@@ -115,13 +116,13 @@ talus_status tl_marvin_loss(tl_marvin *net, const tl_marvin_entry *entry) {
     const loss_rule *rule = &rules[entry->mode];
     int fewest = entry->mode == CONTRASTIVE || entry->mode == INFOGAIN ? 3 : 2;
     if (entry->in.count < fewest || entry->in.count > 3)
-        return tl_fail(TALUS_BAD_INPUT, "its mode takes %s inputs, not %d; correct \"in\"", fewest == 3 ? "3" : "2 or 3",
-                       entry->in.count);
+        return tl_fail(TALUS_BAD_INPUT, "its mode takes %s inputs, not %d; correct \"in\"",
+                       fewest == 3 ? "3" : "2 or 3", entry->in.count);
     const char *name = unused_name(net, entry->name), *phase = tl_phase_names[entry->phase];
     bool is_weighted = entry->values.count > 0 || entry->in.count > fewest;
-    json_t *loss = json_pack("{ss ss ss ss ss sf}", "type", rule->type, "name", name, "phase", phase, "reduction",
-                             rule->reduction, "divisor", is_weighted ? "count" : "weights", "weight",
-                             rule->factor * entry->loss_weight);
+    json_t *loss =
+        json_pack("{ss ss ss ss ss sf}", "type", rule->type, "name", name, "phase", phase, "reduction", rule->reduction,
+                  "divisor", is_weighted ? "count" : "weights", "weight", rule->factor * entry->loss_weight);
     TL_TRY(tl_marvin_append(net->losses, loss));
     tl_marvin_value judged;
     TL_TRY((entry->mode == CONTRASTIVE ? connect_pair : connect)(net, entry, loss, &judged));
@@ -140,8 +141,9 @@ static talus_status add_accuracy(tl_marvin *net, json_t *loss, json_t *shown, bo
     const char *input = json_string_value(json_object_get(loss, "input"));
     bool is_main = !*has_main && strcmp(input, net->output) == 0;
     *has_main |= is_main;
-    const char *name = is_main ? "accuracy"
-                               : tl_arena_format(net->arena, "%s.accuracy", json_string_value(json_object_get(loss, "name")));
+    const char *name =
+        is_main ? "accuracy"
+                : tl_arena_format(net->arena, "%s.accuracy", json_string_value(json_object_get(loss, "name")));
     TL_TRY(tl_marvin_set(shown, "accuracy", json_string(name)));
     return tl_marvin_append(json_object_get(net->model, "metrics"),
                             json_pack("{ss ss ss sO sO*}", "type", "accuracy", "name", name, "input", input, "target",

@@ -17,7 +17,8 @@ static talus_status add(translation *at, json_t *layer, tl_nnet_result *result) 
     const char *name = tl_arena_format(&at->network->arena, "%s%lld", type, (long long)number);
     json_t *more = name ? json_pack("{ss ss*}", "name", name, "inputs", result->layer) : NULL;
     result->layer = name;
-    if (json_object_update_missing_new(layer, more) != 0 || json_object_set_new(at->counts, type, json_integer(number)) != 0)
+    if (json_object_update_missing_new(layer, more) != 0 ||
+        json_object_set_new(at->counts, type, json_integer(number)) != 0)
         return tl_out_of_memory();
     return TALUS_OK;
 }
@@ -95,9 +96,10 @@ static talus_status add_inception(translation *at, const tl_nnet_node *node, tl_
         if (!parts[i].goes_on)
             branch = *result;
         if (i == TL_NNET_BRANCH_FILTERS - 1)
-            TL_TRY(add(at, pooling_json(node->mode, json_pack("{si si si}", "window", 3, "stride", 1, "padding", 1)), &branch));
-        json_t *layer = json_pack("{ss si si ss}", "type", "conv", "filters", node->filters[i], "window", parts[i].window,
-                                  "padding", "same");
+            TL_TRY(add(at, pooling_json(node->mode, json_pack("{si si si}", "window", 3, "stride", 1, "padding", 1)),
+                       &branch));
+        json_t *layer = json_pack("{ss si si ss}", "type", "conv", "filters", node->filters[i], "window",
+                                  parts[i].window, "padding", "same");
         TL_TRY(add(at, activated(layer, node->activation), &branch));
         result->weighted[i] = branch.layer;
     }
@@ -112,12 +114,13 @@ static talus_status add_loss(translation *at, const tl_nnet_node *node, const tl
     if (node->mode == QUADRATIC)
         loss = json_pack("{ss ss sf}", "type", "mse", "reduction", "item_mean", "weight", 0.5);
     else if (node->mode == CROSS_ENTROPY)
-        loss = json_pack("{ss ss ss}", "type", "binary_cross_entropy", "reduction", "item_mean", "from", "probabilities");
+        loss =
+            json_pack("{ss ss ss}", "type", "binary_cross_entropy", "reduction", "item_mean", "from", "probabilities");
     else
         loss = json_pack("{ss ss*}", "type", "cross_entropy", "from",
                          node->activation == TL_NNET_SOFTMAX_ACTIVATION ? NULL : "probabilities");
-    json_t *place = json_pack("{ss ss ss*}", "name", result->layer, "input", result->layer, "phase",
-                              result->trains_only ? "train" : NULL);
+    json_t *place = json_pack("{ss ss ss ss*}", "labels", "classes", "name", result->layer, "input", result->layer,
+                              "phase", result->trains_only ? "train" : NULL);
     bool failed = json_object_update_new(loss, place) != 0;
     json_t *losses = json_object_get(at->model, "loss");
     failed |= json_array_insert_new(losses, result->trains_only ? json_array_size(losses) : 0, loss) != 0;

@@ -14,7 +14,8 @@ typedef struct reading {
     tl_safetensors tensors; /* views of the network's arrays */
 } reading;
 
-static talus_status find_parameter(const tl_model *model, const char *layer, const char *kind, const tl_parameter **found) {
+static talus_status find_parameter(const tl_model *model, const char *layer, const char *kind,
+                                   const tl_parameter **found) {
     int index = 0;
     TL_TRY(tl_model_find_layer(model, layer, &index));
     const tl_layer *owner = &model->layers[index];
@@ -90,7 +91,8 @@ static talus_status check_output(const tl_model *model, const tl_nnet_result *re
 }
 
 static talus_status take_weights(reading *at, const char *path, const tl_notices *notices) {
-    at->tensors.tensors = tl_arena_alloc(&at->network.arena, (size_t)at->model->parameter_count + 1, sizeof(tl_named_array));
+    at->tensors.tensors =
+        tl_arena_alloc(&at->network.arena, (size_t)at->model->parameter_count + 1, sizeof(tl_named_array));
     if (!at->tensors.tensors)
         return tl_out_of_memory();
     for (int i = 0; i < at->network.count; i++) {
@@ -113,6 +115,7 @@ static talus_status build_model(reading *at, const char *path, const tl_read_opt
         return tl_fail(status, "%s: %s; save the network again", path, talus_error());
     TL_TRY(tl_model_from_json(path, definition, options, &at->model));
     TL_TRY(tl_model_resolve(at->model, NULL, 0, options->notices));
+    at->model->origin.takes_one_hot = at->model->loss_count > 0;
     return take_weights(at, path, options->notices);
 }
 

@@ -3,10 +3,27 @@
 #include "model/losses/losses.h"
 
 const tl_measure_type *const tl_measure_types[] = {
-    &tl_cross_entropy_loss, &tl_soft_cross_entropy_loss, &tl_binary_cross_entropy_loss, &tl_focal_loss,
-    &tl_infogain_loss, &tl_dice_loss, &tl_wasserstein_loss, &tl_mse_loss, &tl_l1_loss, &tl_smooth_l1_loss,
-    &tl_hinge_loss, &tl_squared_hinge_loss, &tl_multiclass_hinge_loss, &tl_contrastive_loss, &tl_gaussian_kl_loss,
-    &tl_value_loss, &tl_accuracy_metric, &tl_top_k_metric, &tl_binary_accuracy_metric, &tl_distance_metric, NULL,
+    &tl_cross_entropy_loss,
+    &tl_soft_cross_entropy_loss,
+    &tl_binary_cross_entropy_loss,
+    &tl_focal_loss,
+    &tl_infogain_loss,
+    &tl_dice_loss,
+    &tl_wasserstein_loss,
+    &tl_mse_loss,
+    &tl_l1_loss,
+    &tl_smooth_l1_loss,
+    &tl_hinge_loss,
+    &tl_squared_hinge_loss,
+    &tl_multiclass_hinge_loss,
+    &tl_contrastive_loss,
+    &tl_gaussian_kl_loss,
+    &tl_value_loss,
+    &tl_accuracy_metric,
+    &tl_top_k_metric,
+    &tl_binary_accuracy_metric,
+    &tl_distance_metric,
+    NULL,
 };
 
 static const char *const labelling_names[] = {"usual", "classes", "numbers", NULL};
@@ -36,6 +53,7 @@ static const tl_key loss_keys[] = {
     {TL_MEASURE_KEY(divisor, TL_KEY_CHOICE), .choices = divisor_names},
     {TL_MEASURE_KEY(from, TL_KEY_CHOICE), .choices = reading_names},
     {"weights", TL_KEY_TEXT, .offset = offsetof(tl_measure, weights.name)},
+    {TL_MEASURE_KEY(weights_by_class, TL_KEY_FLAG)},
     {"class_weights", .kind = TL_KEY_CUSTOM},
     {TL_MEASURE_KEY(class_counts, TL_KEY_NUMBERS), TL_AT_LEAST(0)},
     {TL_MEASURE_KEY(normalise, TL_KEY_CHOICE), .choices = rescaling_names},
@@ -48,8 +66,18 @@ talus_status tl_default_measure(const char *type, bool is_loss, tl_measure *meas
         names[i] = tl_measure_types[i]->name;
     int index = 0;
     TL_TRY(tl_choose(is_loss ? "loss" : "metric", type, names, &index));
-    *measure = (tl_measure){.type = tl_measure_types[index], .name = names[index], .ignore = TL_NO_LABEL, .weight = 1,
-                            .margin = 1, .gamma = 2, .alpha = -1, .beta = 1, .epsilon = 1e-5, .threshold = 0.5, .k = 5, .iterations = 50};
+    *measure = (tl_measure){.type = tl_measure_types[index],
+                            .name = names[index],
+                            .ignore = TL_NO_LABEL,
+                            .weight = 1,
+                            .margin = 1,
+                            .gamma = 2,
+                            .alpha = -1,
+                            .beta = 1,
+                            .epsilon = 1e-5,
+                            .threshold = 0.5,
+                            .k = 5,
+                            .iterations = 50};
     return TALUS_OK;
 }
 

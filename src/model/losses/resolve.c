@@ -48,17 +48,19 @@ static int64_t settle(tl_model *model, const tl_origin *origin, const tl_layer *
 static talus_status refuse_origin(const tl_model *model, const char *what, const tl_origin *origin,
                                   const tl_layer *layer, const tl_shape *wanted) {
     bool is_layer = origin->layer >= 0;
-    return tl_fail(TALUS_BAD_INPUT, "its %s \"%s\" is %s, but layer \"%s\" is %s, which needs %s; change one of the two",
-                   what, is_layer ? model->layers[origin->layer].name : model->columns[origin->column].name,
-                   tl_shape_label(is_layer ? &model->layers[origin->layer].shape : &model->columns[origin->column].shape).text,
-                   layer->name, tl_shape_label(&layer->shape).text, tl_shape_label(wanted).text);
+    return tl_fail(
+        TALUS_BAD_INPUT, "its %s \"%s\" is %s, but layer \"%s\" is %s, which needs %s; change one of the two", what,
+        is_layer ? model->layers[origin->layer].name : model->columns[origin->column].name,
+        tl_shape_label(is_layer ? &model->layers[origin->layer].shape : &model->columns[origin->column].shape).text,
+        layer->name, tl_shape_label(&layer->shape).text, tl_shape_label(wanted).text);
 }
 
 static talus_status resolve_target(tl_model *model, const tl_measure *measure) {
     const tl_layer *layer = judged(model, measure);
     int64_t classes = class_count(model, measure);
-    tl_shape shape = measure->type->target == TL_PAIR_FLAG ? TL_SHAPE(1)
-                                                           : with_channels(layer->shape, measure->has_classes ? 1 : classes);
+    tl_shape shape = measure->type->target == TL_PAIR_FLAG
+                         ? TL_SHAPE(1)
+                         : with_channels(layer->shape, measure->has_classes ? 1 : classes);
     if (settle(model, &measure->target, layer, shape) != tl_shape_count(&shape))
         return refuse_origin(model, "target", &measure->target, layer, &shape);
     if (!measure->has_classes || measure->target.column < 0)
@@ -77,7 +79,9 @@ static talus_status resolve_weights(tl_model *model, const tl_measure *measure) 
     const tl_layer *layer = judged(model, measure);
     tl_term_rule rule = measure->type->terms;
     tl_shape narrow = with_channels(layer->shape, 1);
-    tl_shape shape = rule == TL_PER_ROW ? TL_SHAPE(1) : rule == TL_PER_POSITION ? narrow : layer->shape;
+    tl_shape shape = rule == TL_PER_ROW                                      ? TL_SHAPE(1)
+                     : rule == TL_PER_POSITION && !measure->weights_by_class ? narrow
+                                                                             : layer->shape;
     int64_t count = settle(model, &measure->weights, layer, shape);
     bool by_element = count == tl_shape_count(&layer->shape) && measure->type != &tl_wasserstein_loss;
     bool fits = count == 1 || (rule != TL_PER_ROW && (count == tl_shape_count(&narrow) || by_element));
