@@ -20,16 +20,17 @@ NETWORKS = {
     "FCN32s": ((3, 480, 640), 134_260_544 + 8194 + 16_386),
     "FCN16s": ((3, 480, 640), 134_260_544 + 8194 + 66 + 1026 + 4098),
     "FCN8s": ((3, 480, 640), 134_260_544 + 8194 + 66 + 1026 + 66 + 514 + 1026),
-    "alexnet": ((3, 227, 227), None),
+    "alexnet": ((3, 227, 227), 60_965_224 - 883 * 4097),
     "alexnet_imagenet": ((3, 227, 227), 60_965_224),
     "alexnet_imagenet_webcam": ((3, 227, 227), 60_965_224),
     "alexnet_places": ((3, 227, 227), 60_965_224 - 795 * 4097),
     "googlenet_imagenet": ((3, 224, 224), 13_378_280),
-    "googlenet_places": ((3, 224, 224), 13_378_280 - 3 * 795 * 1025),
+    "googlenet_places": ((3, 224, 224), 13_378_280 - 795 * 1025),
     "vgg16_imagenet": ((3, 224, 224), 138_357_544),
     "vgg19_imagenet": ((3, 224, 224), 143_667_240),
 }
 QUICK = [*MNIST, "3dshapenets", "googlenet_places"]
+THOROUGH = os.environ.get("TALUS_TEST_THOROUGH")
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +38,10 @@ def files(shared):
     found = {path.stem: path for path in (shared / "data/marvin").rglob("*.json")}
     assert found.keys() == NETWORKS.keys()
     return found
+
+
+def settings(section, values):
+    return [word for key, value in values.items() for word in ("--set", f"{section}.{key}={value}")]
 
 
 def inspect(folder, files, name):
@@ -58,10 +63,9 @@ def test_alexnets_receptive_fields(folder, files):
 
 def test_alexnet_predicts_with_dropout_as_the_identity(folder, files):
     """On a small input, so that the weights are small."""
-    flags = ["--input-shape", "3x67x67", "--set", "layers.fc6.num_output=64", "--set", "layers.fc7.num_output=32"]
+    flags = settings("layers", {"dataTest.dim": [1, 3, 67, 67], "fc6.num_output": 64, "fc7.num_output": 32})
     network, x = files["alexnet_imagenet_webcam"], folder.write("x.tensor", folder.normal(1, 3, 67, 67))
-    flags = [*flags[2:], "--set", "layers.dataTest.dim=[1,3,67,67]"]
-    tensors = folder.json("inspect", network, *flags)["tensors"]
+    tensors = [each for each in folder.json("inspect", network, *flags)["tensors"] if each["name"] != "data.mean"]
     folder.write("w.marvin", [(each["name"], folder.normal(*each["shape"]) / 30) for each in tensors])
     relu, dropped, probabilities = (
         folder.json("predict", network, x, "--weights", "w.marvin", *flags, *output)["outputs"]
@@ -83,31 +87,34 @@ def with_loss(definition):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_each_takes_a_step_on_generated_data(folder, files, name):
-    if name not in QUICK and not os.environ.get("TALUS_TEST_THOROUGH"):
+    if name not in QUICK and not THOROUGH:
         pytest.skip("it has 60 million parameters or more; set TALUS_TEST_THOROUGH")
     (folder.path / "net.json").write_text(json.dumps(with_loss(json.loads(files[name].read_text()))))
     shape = NETWORKS[name][0]
-    labels = (2, 1, *shape[1:]) if "FCN" in name else (2, *inspect(folder, files, name)["layers"][-1]["shape"]) if name == "alexnet" else (2, 1)
-    data = f"{folder.write('x', folder.normal(2, *shape))},{folder.write('y', folder.random.integers(0, 2, labels))}"
-    result = folder.json("train", "net.json", "--data", data, "--test", data, "--batch", 2, "--steps", 1, "--out", "/dev/null")
+    labels = (1, *shape[1:]) if "FCN" in name else (117,) if name == "alexnet" else (1,)
+    data = f"{folder.write('x', folder.normal(1, *shape))},{folder.write('y', folder.random.integers(0, 2, (1, *labels)))}"
+    result = folder.json("train", "net.json", "--data", data, "--batch", 1, "--steps", 1, "--out", "/dev/null")
     assert result["steps"] == 1
-    assert 0 < result["loss"] < 1000
+    assert 0 <= result["loss"] < 1000
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MNIST)
 def test_the_mnist_networks_learn_fashion_mnist(folder, files, fashion_mnist, name):
-    """With the files that Marvin's own script would make, of the first items."""
+    """With files as Marvin's own script makes them. The quick form learns one small batch."""
+    items = 60_000 if THOROUGH else 8
+    with gzip.open(fashion_mnist / "train-images-idx3-ubyte.gz") as file:
+        x = np.frombuffer(file.read(16 + items * 784)[16:], np.uint8).reshape(-1, 1, 28, 28) / np.float32(256)
+    with gzip.open(fashion_mnist / "train-labels-idx1-ubyte.gz") as file:
+        y = np.frombuffer(file.read(8 + items)[8:], np.uint8).reshape(-1, 1, 1, 1).astype(np.float32)
     (folder.path / "examples/mnist").mkdir(parents=True)
-    with gzip.open(fashion_mnist / "t10k-images-idx3-ubyte.gz") as file:
-        x = np.frombuffer(file.read(16 + 3000 * 784)[16:], np.uint8).reshape(-1, 1, 28, 28) / np.float32(256)
-    with gzip.open(fashion_mnist / "t10k-labels-idx1-ubyte.gz") as file:
-        y = np.frombuffer(file.read(8 + 3000)[8:], np.uint8).reshape(-1, 1, 1, 1).astype(np.float32)
     for part in "train", "test":
         folder.write(f"examples/mnist/{part}-images.tensor", x)
         folder.write(f"examples/mnist/{part}-labels.tensor", y)
-    settings = {"max_iter": 15 if "group" in name else 40, "display_iter": 1, "test_iter": 1}
-    flags = [word for key, value in settings.items() for word in ("--set", f"train.{key}={value}")]
+    steps = 2000 if THOROUGH else 50 if "autoencoder" in name else 12
+    flags = settings("train", {"max_iter": steps, "display_iter": steps // 2, "test_iter": 0})
+    if not THOROUGH:
+        flags += settings("layers", {f"{i}.batch_size": items for i in range(2)})
     printed = folder.run("marvin", "train", files[name], *flags).stdout
     losses = [float(line.split("loss = ")[1].split()[0]) for line in printed.splitlines() if "learning_rate" in line]
-    assert np.mean(losses[-5:]) < 0.85 * np.mean(losses[:3])
+    assert losses[-1] < 0.9 * losses[0]

@@ -66,12 +66,8 @@ static talus_status resolve_target(tl_model *model, const tl_measure *measure) {
     if (!measure->has_classes || measure->target.column < 0)
         return TALUS_OK;
     tl_model_column *column = &model->columns[measure->target.column];
-    if (column->classes && column->classes != classes)
-        return tl_fail(TALUS_BAD_INPUT,
-                       "layer \"%s\" has %" PRId64 " classes, but \"%s\" finds %" PRId64
-                       " in \"%s\"; give each its own \"target\"",
-                       layer->name, classes, model->measures[column->measure].name, column->classes, column->name);
-    column->classes = classes;
+    if (!column->classes || classes < column->classes) /* a label must suit every layer that it judges */
+        column->classes = classes;
     return TALUS_OK;
 }
 
