@@ -77,5 +77,5 @@ class Folder:
 
 @pytest.fixture
 def folder(talus, tmp_path, monkeypatch):
-    monkeypatch.setenv("TALUS_DEVICE", os.environ.get("TALUS_TEST_DEVICE", "cpu"))
+    monkeypatch.setenv("TALUS_DEVICE", os.environ.get("TALUS_DEVICE", "cpu"))
     return Folder(talus, tmp_path)
