@@ -51,6 +51,7 @@ bool tl_can_regress(const tl_model *network);
 /* Makes such a network predict the numbers in the data set's last column; or the same as `trained`, if that does. */
 talus_status tl_regress(tl_model *network, const tl_dataset *dataset, const tl_notices *notices);
 talus_status tl_regress_like(tl_model *network, const tl_model *trained);
+talus_status tl_regress_like_file(tl_model *network, const char *weights_path);
 
 /* scales.c */
 

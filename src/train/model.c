@@ -166,6 +166,7 @@ talus_status talus_model_load_weights(talus_model *model, const char *path) {
     TL_REQUIRE(path);
     TL_TRY(tl_model_require_layers(model));
     TL_TRY(tl_model_require_idle(model));
+    TL_TRY(tl_regress_like_file(model->network, path));
     if (!model->network->resolved)
         TL_TRY(tl_model_take_defaults(model->network, path));
     if (model->network->columns[0].shape.rank == 0 && model->network->default_input_shape.rank == 0)

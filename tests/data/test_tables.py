@@ -65,6 +65,15 @@ def test_every_saved_form_trains_the_same_model(bench, write):
     assert bench.trained("/dev/stdin", input=table()) == clean
 
 
+def test_a_title_may_be_as_wide_as_a_narrow_table(bench, write):
+    np.testing.assert_array_equal(bench.seen(write("Results, May\na,b\n1,2\n3,4\n")), [[1, 2], [3, 4]])
+
+
+def test_a_bundled_model_just_works(bench, write):
+    assert bench.json("train", "mlp", "--data", write(table()))["steps"] == 200
+    assert bench.json("eval", "mlp.talus", "--data", "t.csv")["accuracy"] >= 0.95
+
+
 def test_features_are_standardised_and_matched_by_name(bench, write):
     bench.trained(write(table()))
     shuffled = write(table([["a note", row[2], row[0], row[1]] for row in ROWS], ["note", "tilt °", "Length", "mass"]))
@@ -105,6 +114,7 @@ def test_measurements_are_predicted_in_their_own_units(bench, write, targets):
     flags = "--target", targets, "--features", "a,b"
     whole = bench.trained(data, *flags, "--steps", 80)
     predicted = np.array(bench.json("predict", "out.talus", data)["outputs"])
+    assert bench.json("predict", bench.linear, data, "--weights", "out.talus")["outputs"] == predicted.tolist()
     wanted = y[:, : predicted.shape[1]]
     assert (np.abs(predicted - wanted).mean(axis=0) < 0.05 * wanted.std(axis=0)).all()
     bench.trained(data, *flags, "--steps", 30)

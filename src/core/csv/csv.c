@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A piece stays in the second-level cache. As UTF-8, one of UTF-16 is at most half as long again. */
-enum { PIECE = 256 << 10, BUFFER = TL_CSV_MAX_ROW_BYTES + 2 * PIECE, SAMPLED_LINES = 200, SHOWN_BYTES = 60 };
+enum { PIECE = 256 << 10, SAMPLED_LINES = 200, SHOWN_BYTES = 60 };
 
 /* The name of its UTF-16, or NULL. Without a byte-order mark, the zeros in Latin letters tell. */
 static const char *utf16_of(tl_bytes start) {
@@ -48,7 +48,12 @@ static talus_status fill(tl_csv *csv) {
     if (kept > TL_CSV_MAX_ROW_BYTES)
         return tl_fail(TALUS_BAD_INPUT, "%s: row %lld is longer than the limit of %s; look for an unclosed quote",
                        csv->source->name, (long long)csv->row + 1, tl_bytes_label(TL_CSV_MAX_ROW_BYTES).text);
-    csv->at = memmove(csv->buffer, csv->at, kept);
+    memmove(csv->buffer, csv->at, kept);
+    char *buffer = kept > csv->room ? realloc(csv->buffer, 2 * (kept + PIECE)) : csv->buffer;
+    if (!buffer)
+        return tl_out_of_memory();
+    csv->room = kept > csv->room ? 2 * kept : csv->room;
+    csv->at = csv->buffer = buffer;
     csv->end = csv->at + kept;
     TL_TRY(csv->is_utf16 ? append_utf16(csv, &got) : tl_source_read_some(csv->source, csv->end, PIECE, &got));
     csv->end += csv->is_utf16 ? 0 : got;
@@ -66,9 +71,9 @@ talus_status tl_csv_read_ahead(tl_csv *csv, size_t bytes) {
 
 static talus_status fill_sample(tl_csv *csv) {
     for (int lines = 0; !csv->drained && lines < SAMPLED_LINES && csv->end - csv->at < TL_CSV_MAX_ROW_BYTES;) {
-        const char *seen = csv->end;
+        ptrdiff_t counted = csv->end - csv->at;
         TL_TRY(fill(csv));
-        for (; seen < csv->end && lines < SAMPLED_LINES; seen++)
+        for (const char *seen = csv->at + counted; seen < csv->end && lines < SAMPLED_LINES; seen++)
             lines += *seen == '\n' || *seen == '\r';
     }
     return TALUS_OK;
@@ -85,7 +90,7 @@ static talus_status open_utf16(tl_csv *csv, const char *encoding) {
 }
 
 talus_status tl_csv_open(tl_csv *csv, tl_source *source, bool exact, const tl_notices *notices) {
-    *csv = (tl_csv){.source = source, .notices = notices, .dialect.exact = exact, .buffer = malloc(BUFFER)};
+    *csv = (tl_csv){.source = source, .notices = notices, .dialect.exact = exact, .buffer = malloc((size_t)2 * PIECE)};
     if (!csv->buffer)
         return tl_out_of_memory();
     csv->at = csv->end = csv->buffer;

@@ -24,6 +24,7 @@ typedef struct tl_csv {
     tl_dialect dialect;
     tl_bytes header; /* its line, to know it where files were joined */
     char *buffer, *at, *end;
+    size_t room; /* in the buffer, besides that for one piece */
     bool drained, is_utf16;
     iconv_t utf16;
     char *undecoded;

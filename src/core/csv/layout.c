@@ -119,6 +119,8 @@ static int count_title_rows(const sample *found, int width) {
     for (; first + 1 < found->count; first++) {
         const sampled_row *row = &found->rows[first], *next = row + 1;
         bool is_narrow = row->count < width || row->filled < tl_max(width - 1, 1) || (width == 1 && !next->numbers);
+        /* One comma makes a title as wide as two columns. */
+        is_narrow |= width == 2 && !next->numbers && next->filled == 2 && first + 2 < found->count && next[1].numbers;
         bool is_comment = *row->start == '#' && (row->count != width || !next->numbers);
         if (!is_comment && (!is_narrow || 2 * row->numbers > row->filled))
             break;
