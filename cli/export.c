@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const cli_flag flags[] = {
-    {"--out", CLI_PATHS, "F", "the file to write: .onnx, .safetensors, .marvin, .h5, .talus or .json"},
+    {"--out", CLI_PATHS, "F", "the file to write: .onnx, .safetensors, .marvin, .h5, .talus, .json or .dot"},
     CLI_WEIGHTS_FLAG,
     CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
@@ -30,7 +30,8 @@ static talus_status export(const cli_args *args, talus_model *model, json_t *res
 static talus_status run(const cli_args *args, json_t *result) {
     const char *out = cli_text(args, "--out");
     if (!out)
-        return cli_fail(TALUS_BAD_INPUT, "export needs --out, whose extension names the format; for example: %s", cli_export.example);
+        return cli_fail(TALUS_BAD_INPUT, "export needs --out, whose extension names the format; for example: %s",
+                        cli_export.example);
     if (cli_same_file(out, args->operands[0]))
         return cli_fail(TALUS_BAD_INPUT, "%s: this is the model being read; give --out another name", out);
     return cli_run_job(args, args->operands[0], export, result);

@@ -8,9 +8,9 @@
 extern "C" {
 #endif
 
-/* The extension decides the format: .onnx, .safetensors, .marvin, .h5, .talus or .json. The file is written whole or
- * not at all. `advice`, unless NULL, receives lines that say what a program that uses the file must still do, such as
- * resizing photos; release it with talus_free. */
+/* The extension decides the format: .onnx, .safetensors, .marvin, .h5, .talus, .json or .dot. The file is written whole
+ * or not at all. `advice`, unless NULL, receives lines that say what a program that uses the file must still do, such
+ * as resizing photos; release it with talus_free. */
 TALUS_API talus_status talus_model_export(const talus_model *model, const char *path, char **advice);
 
 #ifdef __cplusplus

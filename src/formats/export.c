@@ -3,6 +3,7 @@
 
 #include "core/archive.h"
 #include "core/numbers.h"
+#include "formats/graphviz.h"
 #include "formats/marvin/weights.h"
 #include "formats/metadata.h"
 #include "formats/mocha_names.h"
@@ -31,7 +32,8 @@ static talus_status write_safetensors(const tl_model *model, const char *path, t
     tl_arena_release(&file.arena);
     tl_text_printf(advice, "Load it into a module whose parts have the layers' names, which talus inspect lists.\n");
     tl_export_advice(model, false, advice);
-    tl_text_printf(advice, "The metadata has the \"%s\"%s.\n", TL_PREPROCESSING_KEY, model->class_names ? " and the \"" TL_CLASSES_KEY "\"" : "");
+    tl_text_printf(advice, "The metadata has the \"%s\"%s.\n", TL_PREPROCESSING_KEY,
+                   model->class_names ? " and the \"" TL_CLASSES_KEY "\"" : "");
     return status;
 }
 
@@ -72,11 +74,18 @@ static talus_status write_json(const tl_model *model, const char *path, tl_text 
     return status;
 }
 
+static talus_status write_dot(const tl_model *model, const char *path, tl_text *advice) {
+    tl_text_printf(advice, "It is a picture of the layers: draw it with Graphviz's dot -Tsvg.\n");
+    return tl_write_graphviz(model, path);
+}
+
 static const struct format {
     const char *extension;
     talus_status (*write)(const tl_model *model, const char *path, tl_text *advice);
-} formats[] = {{".onnx", write_onnx}, {".safetensors", write_safetensors}, {".marvin", write_marvin}, {".h5", write_hdf5},
-               {".hdf5", write_hdf5}, {".talus", write_talus}, {".json", write_json}};
+} formats[] = {{".onnx", write_onnx},     {".safetensors", write_safetensors},
+               {".marvin", write_marvin}, {".h5", write_hdf5},
+               {".hdf5", write_hdf5},     {".talus", write_talus},
+               {".json", write_json},     {".dot", write_dot}};
 
 static const struct format *find_format(const char *path) {
     const char *dot = strrchr(path, '.');
@@ -87,12 +96,14 @@ static const struct format *find_format(const char *path) {
 }
 
 bool tl_export_needs_weights(const char *path) {
-    return find_format(path) && find_format(path)->write != write_json;
+    return find_format(path) && find_format(path)->write != write_json && find_format(path)->write != write_dot;
 }
 
 talus_status tl_model_export(const tl_model *model, const char *path, tl_text *advice) {
     if (!find_format(path))
-        return tl_fail(TALUS_BAD_INPUT, "%s: the extension names no format; use .onnx, .safetensors, .marvin, .h5, .talus or .json", path);
+        return tl_fail(
+            TALUS_BAD_INPUT,
+            "%s: the extension names no format; use .onnx, .safetensors, .marvin, .h5, .talus, .json or .dot", path);
     TL_TRY(find_format(path)->write(model, path, advice));
     return advice->failed ? tl_out_of_memory() : TALUS_OK;
 }

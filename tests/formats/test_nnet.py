@@ -44,7 +44,9 @@ def windows(x, window, padding, stride, fill):
 
 
 def correlate(x, weight, bias, padding, stride=(1, 1)):
-    return np.einsum("ncijhw,fchw->nfij", windows(x, weight.shape[2:], padding, stride, 0), weight) + bias[:, None, None]
+    return (
+        np.einsum("ncijhw,fchw->nfij", windows(x, weight.shape[2:], padding, stride, 0), weight) + bias[:, None, None]
+    )
 
 
 def pooled(x, mode, window, padding, stride):
@@ -68,12 +70,16 @@ class Layers:
     def dense(self, x, units, activation, cost=None):
         weight, bias = self.draw(units, x[0].size).T, self.draw(units)
         kind, tail = (0, b"") if cost is None else (4 if activation == SOFTMAX else 3, bytes([cost]))
-        return self.finish(kind, x, x.reshape(len(x), -1) @ weight + bias, activation, planes(weight) + planes(bias) + tail)
+        return self.finish(
+            kind, x, x.reshape(len(x), -1) @ weight + bias, activation, planes(weight) + planes(bias) + tail
+        )
 
     def convolution(self, x, filters, window, activation, mode=0, padding=(0, 0), stride=(1, 1)):
         weight, bias = self.draw(filters, x.shape[1], *window), self.draw(filters)
         y = correlate(x, weight if mode else weight[..., ::-1, ::-1], bias, padding, stride)
-        return self.finish(1, x, y, activation, planes(weight) + planes(bias) + integers(mode, *padding, *stride) + shape(weight))
+        return self.finish(
+            1, x, y, activation, planes(weight) + planes(bias) + integers(mode, *padding, *stride) + shape(weight)
+        )
 
     def pooling(self, x, activation, mode=0, window=(2, 2), padding=(0, 0), stride=(2, 2), odd=False):
         seen = np.pad(x, [(0, 0), (0, 0), (0, 1), (0, 1)], constant_values=np.nan) if odd else x
@@ -136,7 +142,11 @@ def graph(x, links=None):
     children = {0: [], 1: [0], 2: [3, 4, 1], 3: [5, 6], 4: [5], 5: [1], 6: [7], 7: []} | (links or {})
     guids = [bytes([200 - 7 * i]) * 16 for i in range(len(nodes) + 1)]
     data = b"\1" + shape(x) + integers(len(nodes)) + b"".join(guids[i] + node for i, node in enumerate(nodes))
-    return data + b"".join(guids[i] + integers(len(to)) + b"".join(guids[j] for j in to) for i, to in children.items()), y, z
+    return (
+        data + b"".join(guids[i] + integers(len(to)) + b"".join(guids[j] for j in to) for i, to in children.items()),
+        y,
+        z,
+    )
 
 
 X = np.random.default_rng(4).normal(size=(6, 2, 9, 10)).astype(np.float32)
@@ -160,7 +170,10 @@ def test_a_sequential_network_predicts_and_trains(run, tmp_path):
     np.save(tmp_path / "y.npy", np.eye(3, dtype=np.float32)[np.arange(6) % 3])
     loss = run(data, "eval", "--data", "x.npy,y.npy")["loss"]
     assert loss == pytest.approx(-np.log(y[range(6), np.arange(6) % 3]).mean(), rel=1e-4)
-    assert run(data, "train", "--data", "x.npy,y.npy", "--test", "x.npy,y.npy", "--steps", 200, "--lr", 0.01)["test_loss"] < loss / 2
+    assert (
+        run(data, "train", "--data", "x.npy,y.npy", "--test", "x.npy,y.npy", "--steps", 200, "--lr", 0.01)["test_loss"]
+        < loss / 2
+    )
 
 
 def test_a_graph_has_a_branch_that_only_trains(run, tmp_path):
@@ -172,7 +185,9 @@ def test_a_graph_has_a_branch_that_only_trains(run, tmp_path):
     np.save(tmp_path / "classes.npy", np.arange(6) % 3)
     for labels in "y.npy", "classes.npy":
         result = run(data, "eval", "--data", f"x.npy,{labels}")
-        assert (result["loss"], result["accuracy"]) == pytest.approx((entropy, np.mean(y.argmax(1) == target.argmax(1))), rel=1e-4)
+        assert (result["loss"], result["accuracy"]) == pytest.approx(
+            (entropy, np.mean(y.argmax(1) == target.argmax(1))), rel=1e-4
+        )
     trained = run(data, "train", "--data", "x.npy,y.npy", "--steps", 1)
     assert trained["loss"] == pytest.approx(entropy + ((z - target) ** 2).sum() / 12, rel=1e-4)
 

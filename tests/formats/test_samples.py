@@ -11,7 +11,10 @@ from safetensors import safe_open
 
 
 def samples(root, language):
-    manual = "".join((root / f"docs/{page}.md").read_text() for page in ("models", "losses", "solvers"))
+    manual = "".join(
+        (root / f"docs/{page}.md").read_text()
+        for page in ("models", "losses", "solvers", "from-mocha", "from-neuralnetwork-net")
+    )
     found = re.findall(rf"```{language}\n(.*?)```", manual, re.DOTALL)
     assert found
     return found

@@ -58,7 +58,9 @@ class Folder:
         return self.layer("MemoryData", f"read {phase}", outputs=" ".join(arrays), **settings)
 
     def network(self, layers, **train):
-        (self.path / "net.json").write_text(json.dumps({"train": {"path": "net", **train}, "test": {}, "layers": layers}))
+        (self.path / "net.json").write_text(
+            json.dumps({"train": {"path": "net", **train}, "test": {}, "layers": layers})
+        )
 
     def run(self, *arguments, **options):
         return self.talus(*arguments, "--threads", 1, cwd=self.path, **options)

@@ -83,15 +83,25 @@ def test_each_loss_has_marvins_value(folder):
     distance, margins = np.linalg.norm(a - b, axis=1), np.maximum(0, 1 - np.where(hot, x, -x))
     cases = [
         ("MultinomialLogistic_StableSoftmax", "p labels", {}, -np.log(p[hot]).mean()),
-        ("MultinomialLogistic", "p labels w", {"loss_weights": by_class.tolist()}, -(hot * w * by_class[:, None, None] * np.log(p)).sum() / 8),
+        (
+            "MultinomialLogistic",
+            "p labels w",
+            {"loss_weights": by_class.tolist()},
+            -(hot * w * by_class[:, None, None] * np.log(p)).sum() / 8,
+        ),
         ("SmoothL1", "x target w", {}, np.where(abs(d) < 1, d * d / 2, abs(d) - 0.5).mean()),
         ("EuclideanSSE", "x target w", {"loss_weight": 3}, (d * d / 2).mean()),
-        ("Contrastive", "a b same", {"margin": 4}, np.where(same, distance, np.maximum(4 - distance, 0)) ** 2 @ np.ones(4) / 8),
+        (
+            "Contrastive",
+            "a b same",
+            {"margin": 4},
+            np.where(same, distance, np.maximum(4 - distance, 0)) ** 2 @ np.ones(4) / 8,
+        ),
         ("HingeL1", "x labels", {}, margins.sum() / 4),
         ("HingeL2", "x labels", {}, (margins**2).sum() / 4),
         ("SigmoidCrossEntropy", "x inside", {}, (np.logaddexp(0, x) - inside * x).sum() / 4),
         ("Infogain", "p labels gains", {}, -(np.moveaxis(gains[labels[:, 0]], 3, 1) * np.log(p)).sum() / 8),
-    ]  # fmt: skip
+    ]
     layers = [
         folder.data(4, x=x, target=target, labels=labels, w=w, same=same, inside=inside),
         folder.layer("Softmax", "p", "x"),
@@ -128,16 +138,25 @@ def test_train_and_test_write_marvins_files_and_figures(classifier):
     printed = classifier.run("marvin", "train", "net.json").stdout
     assert " pool[4,3,3,3] RF[4,4] GP[2,2] OF[-1,-1]\n prob[4,3,1,1] RF[8,8] GP[0,0] OF[0,0]\n" in printed
     rates = re.findall(r"Iteration (\d+)  learning_rate = (\S+)  loss = \S+ \* 1  eval = \S+\n", printed)
-    assert_allclose(np.array(rates, float), [[t, 0.01 * (1 + min(t, 29) / 1e4) ** -0.75] for t in (0, 10, 20, 30)], rtol=1e-5)
+    assert_allclose(
+        np.array(rates, float), [[t, 0.01 * (1 + min(t, 29) / 1e4) ** -0.75] for t in (0, 10, 20, 30)], rtol=1e-5
+    )
     tests = np.array(re.findall(r"Iteration (\d+)  test  loss = (\S+) \* 1  eval = (\S+)\n", printed), float)
     assert tests[:, 0].tolist() == [0, 15, 30]
     assert tests[2, 1] < tests[0, 1] / 4
     written = {path.name for path in classifier.path.glob("*.marvin")}
     assert written == {"net.marvin", "net_snapshot_12.marvin", "net_snapshot_24.marvin"}
     shapes = [(name, array.shape) for name, array in classifier.records("net.marvin")]
-    assert shapes == [("a/conv.weight", (3, 2, 3, 3)), ("a/conv.bias", (1, 3, 1, 1)), ("ip.weight", (3, 27)), ("ip.bias", (3,))]
+    assert shapes == [
+        ("a/conv.weight", (3, 2, 3, 3)),
+        ("a/conv.bias", (1, 3, 1, 1)),
+        ("ip.weight", (3, 27)),
+        ("ip.bias", (3,)),
+    ]
 
-    printed = classifier.run("marvin", "test", "net.json", "net_snapshot_12.marvin,net.marvin", "prob,label", "p,y", 2).stdout
+    printed = classifier.run(
+        "marvin", "test", "net.json", "net_snapshot_12.marvin,net.marvin", "prob,label", "p,y", 2
+    ).stdout
     p, y = ([classifier.read(f"{name}_{part}.tensor") for part in (0, 1)] for name in "py")
     assert [part.shape for part in p] == [(8, 3, 1, 1), (2, 3, 1, 1)]
     assert_array_equal(np.concatenate(y), classifier.y)
@@ -154,7 +173,11 @@ def test_activate_cuts_the_strongest_patches(classifier):
     classifier.run("marvin", "test", "net.json", "net.marvin", "pool,a/conv", "pool,conv")
     classifier.run("marvin", "activate", "net.json", "net.marvin", "data", "pool,a/conv", "[0,2],[1]", "top_", 5, 2)
     padded = np.pad(classifier.x, [(0, 0), (0, 0), (1, 1), (1, 1)]).astype(np.float32)
-    for file, name, channel, field, gap in ("pool", "pool", 0, 4, 2), ("pool", "pool", 2, 4, 2), ("conv", "a_conv", 1, 3, 1):
+    for file, name, channel, field, gap in (
+        ("pool", "pool", 0, 4, 2),
+        ("pool", "pool", 2, 4, 2),
+        ("conv", "a_conv", 1, 3, 1),
+    ):
         scores = classifier.read(file)[:8, channel]
         best = zip(*np.unravel_index(np.argsort(-scores, axis=None)[:5], scores.shape), strict=True)
         expected = [padded[n, :, i * gap : i * gap + field, j * gap : j * gap + field] for n, i, j in best]
@@ -184,17 +207,32 @@ def test_fillers(folder):
         folder.data(2, x=folder.normal(2, 40, 3, 3), y=np.zeros(2)),
         layer("Deconvolution", "up", "x", num_output=10, window=[2, 2], bias_filler_param=0.5),
         layer("BatchNormalization", "bn", "up"),
-        layer("Convolution", "c", "bn", num_output=200, window=[4, 4], weight_filler="Gaussian", weight_filler_param=0.1, bias_filler="Xavier"),
+        layer(
+            "Convolution",
+            "c",
+            "bn",
+            num_output=200,
+            window=[4, 4],
+            weight_filler="Gaussian",
+            weight_filler_param=0.1,
+            bias_filler="Xavier",
+        ),
         layer("InnerProduct", "ip", "c", num_output=1),
         layer("Loss", "loss", "ip y", mode="SmoothL1"),
     ]
     folder.network(layers, max_iter=1, base_lr=0)
     folder.run("marvin", "train", "net.json")
     w = dict(folder.records("net.marvin"))
-    assert_allclose([abs(w[name]).max() for name in ("up.weight", "c.bias", "ip.weight")], np.sqrt(3 / np.array([40, 200, 200])), rtol=0.05)
+    assert_allclose(
+        [abs(w[name]).max() for name in ("up.weight", "c.bias", "ip.weight")],
+        np.sqrt(3 / np.array([40, 200, 200])),
+        rtol=0.05,
+    )
     assert_allclose(w["c.weight"].std(), 0.1, rtol=0.03)
     assert (w["bn.weight"].shape, w["up.bias"].shape) == ((1, 10, 4, 4), (1, 10, 1, 1))
-    assert_allclose([np.unique(w[name]) for name in ("up.bias", "bn.weight", "bn.bias")], [[0.5], [1], [0.001]], rtol=1e-6)
+    assert_allclose(
+        [np.unique(w[name]) for name in ("up.bias", "bn.weight", "bn.bias")], [[0.5], [1], [0.001]], rtol=1e-6
+    )
 
 
 def test_weights_that_do_not_fit_are_reported_and_skipped(classifier):
@@ -236,10 +274,14 @@ def test_bad_input(classifier, arguments, message):
 def test_a_program_named_marvin_leaves_a_snapshot_when_interrupted(classifier, talus):
     program = classifier.path / "marvin"
     program.symlink_to(talus.path)
-    assert subprocess.run([program], capture_output=True, text=True, check=True).stdout.startswith("usage: marvin train")
+    assert subprocess.run([program], capture_output=True, text=True, check=True).stdout.startswith(
+        "usage: marvin train"
+    )
     classifier.network(classifier.layers, max_iter=10**9, snapshot_iter=0, GPU=[77])
     command = [program, "train", "net.json", "--threads", "1"]
-    with subprocess.Popen(command, cwd=classifier.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=classifier.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         assert process.stdout
         next(line for line in process.stdout if line.startswith("Iteration 100 "))
         process.send_signal(signal.SIGINT)

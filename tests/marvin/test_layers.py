@@ -27,7 +27,9 @@ def convolve(x, weight, bias, stride=1, padding=0, groups=1):
     windows = np.lib.stride_tricks.sliding_window_view(padded, weight.shape[2:], tuple(range(2, 2 + spatial)))
     windows = windows[(slice(None),) * 2 + (slice(None, None, stride),) * spatial]
     axes = ([1, *range(2 + spatial, 2 + 2 * spatial)], range(1, 2 + spatial))
-    parts = [np.tensordot(a, b, axes) for a, b in zip(np.split(windows, groups, 1), np.split(weight, groups), strict=True)]
+    parts = [
+        np.tensordot(a, b, axes) for a, b in zip(np.split(windows, groups, 1), np.split(weight, groups), strict=True)
+    ]
     return np.moveaxis(np.concatenate(parts, -1), -1, 1) + bias.reshape(1, -1, *[1] * spatial)
 
 
@@ -113,7 +115,9 @@ def test_batch_normalisation_uses_each_batchs_statistics(folder, mode, axes):
     gamma, beta = folder.normal(2, *x.mean(axes, keepdims=True).shape)
     layers = [folder.data(4, x=x), folder.layer("BatchNormalization", "bn", "x", mode=mode, epsilon=0.01)]
     (y,) = folder.responses(layers, [("bn.weight", gamma), ("bn.bias", beta)], "bn")
-    parts = [(b - b.mean(axes, keepdims=True)) / np.sqrt(b.var(axes, keepdims=True) + 0.01) for b in (x[:4], x[4:8], x[8:])]
+    parts = [
+        (b - b.mean(axes, keepdims=True)) / np.sqrt(b.var(axes, keepdims=True) + 0.01) for b in (x[:4], x[4:8], x[8:])
+    ]
     close(y, np.concatenate(parts) * gamma + beta)
     assert "each batch's own" in folder.last.stderr
     folder.run("predict", "net.json", "x.TrainingTesting.tensor", "--weights", "in.marvin", "--out", "y.npy")
@@ -232,7 +236,12 @@ def test_generation_feeds_back_the_likeliest_symbol(folder):
 
 
 def test_one_layers_weights_serve_each_of_its_inputs(folder):
-    x, z, weight, bias = folder.normal(3, 2, 4, 5, 3), folder.normal(3, 2, 4, 5, 3), folder.normal(2, 2, 2, 3, 2), folder.normal(2)
+    x, z, weight, bias = (
+        folder.normal(3, 2, 4, 5, 3),
+        folder.normal(3, 2, 4, 5, 3),
+        folder.normal(2, 2, 2, 3, 2),
+        folder.normal(2),
+    )
     layers = [folder.data(3, x=x, z=z), folder.layer("Convolution", "c", "x z", "a b", num_output=2, window=[2, 3, 2])]
     a, b = folder.responses(layers, [("c.weight", weight), ("c.bias", bias)], "a b")
     close(a, convolve(x, weight, bias))

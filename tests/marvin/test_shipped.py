@@ -92,7 +92,9 @@ def test_each_takes_a_step_on_generated_data(folder, files, name):
     (folder.path / "net.json").write_text(json.dumps(with_loss(json.loads(files[name].read_text()))))
     shape = NETWORKS[name][0]
     labels = (1, *shape[1:]) if "FCN" in name else (117,) if name == "alexnet" else (1,)
-    data = f"{folder.write('x', folder.normal(1, *shape))},{folder.write('y', folder.random.integers(0, 2, (1, *labels)))}"
+    data = (
+        f"{folder.write('x', folder.normal(1, *shape))},{folder.write('y', folder.random.integers(0, 2, (1, *labels)))}"
+    )
     result = folder.json("train", "net.json", "--data", data, "--batch", 1, "--steps", 1, "--out", "/dev/null")
     assert result["steps"] == 1
     assert 0 <= result["loss"] < 1000
