@@ -4,7 +4,6 @@
 #include "ir/counters.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static tl_value *add_slot(tl_lowering *lowering, tl_slot slot) {
     if (lowering->slot_count == lowering->slot_room) {
@@ -98,11 +97,12 @@ static tl_value *next_batch(tl_lowering *lowering, tl_value *data, bool channels
         return tl_take_batch(graph, data, tl_lower_counters(lowering), lowering->feed->batch, order, channels_first,
                              dtype);
     }
-    if (channels_first) {
-        tl_shape item = {.rank = data->shape.rank - 1};
-        memcpy(item.dims, data->shape.dims + 1, (size_t)item.rank * sizeof *item.dims);
-        data = tl_channels_last(graph, &item, data);
-    }
+    /* Taking a batch turns it far faster than a general transposition does on the CPU. */
+    int64_t batch = lowering->feed->batch, channels = channels_first ? data->shape.dims[1] : 1;
+    if (channels > 1 && data->count > batch * channels)
+        return tl_take_batch(graph, data, data, batch, TL_FROM_START, true, dtype);
+    if (channels_first)
+        data = tl_reshape(graph, data, with_channels_last(data->shape));
     return tl_as_type(graph, data, dtype);
 }
 

@@ -140,8 +140,9 @@ tl_value *tl_cross_entropy(tl_graph *graph, tl_value *logits, tl_value *labels);
 tl_value *tl_argmax(tl_graph *graph, tl_value *x);                               /* i32; the first of equals */
 
 typedef enum tl_batch_order {
-    TL_IN_ORDER, /* items cursor, cursor + 1, ... */
-    TL_SHUFFLED  /* those positions of tl_shuffled(seed, epoch, position, items) */
+    TL_IN_ORDER,  /* items cursor, cursor + 1, ... */
+    TL_SHUFFLED,  /* those positions of tl_shuffled(seed, epoch, position, items) */
+    TL_FROM_START /* items 0, 1, ...: the counters are not read, so any value may stand for them */
 } tl_batch_order;
 
 /* The next `batch` items of `data` [items, ...], as `dtype`. If `channels_first`, data is [items, channels, spatial...]

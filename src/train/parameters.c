@@ -98,6 +98,8 @@ static talus_status copy_model(const talus_model *model, const talus_model_optio
     tl_text_release(&json);
     TL_TRY(status);
     (*clone)->is_from_checkpoint = model->is_from_checkpoint;
+    for (int i = 0; i < model->network->waiting_count && !model->network->resolved; i++)
+        TL_TRY(talus_model_load_weights(*clone, model->network->waiting_weights[i]));
     return model->network->resolved ? copy_tensors((*clone)->network, model->network, &(*clone)->notices) : TALUS_OK;
 }
 

@@ -3,11 +3,20 @@
 #include "ops/build.h"
 #include "ops/cpu/candidates.h"
 
+/* Only a batch that is all of its data has one: it is then a transposition. */
+static void take_gradient(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs) {
+    const tl_take_params *params = node->params;
+    if (!params->from_start || params->batch != params->items)
+        return;
+    tl_value *dy = tl_reshape(graph, of_outputs[0], TL_SHAPE(params->batch, params->positions, params->channels));
+    of_inputs[0] = tl_reshape(graph, tl_transpose(graph, dy, (const int[]){0, 2, 1}), node->inputs[0].value->shape);
+}
+
 static const tl_candidate *const take_candidates[] = {&tl_take_batch_cpu, NULL};
 
 TL_DECLARE_KERNEL(take_batch);
 static const tl_op take_batch = {TL_REFERENCE(take_batch, "ops/batch/take.kernel.c", tl_take_params),
-                                 .candidates = take_candidates};
+                                 .gradient = take_gradient, .candidates = take_candidates};
 
 TL_DECLARE_KERNEL(counter);
 static const tl_op counter = {TL_REFERENCE(counter, "ops/batch/counter.kernel.c", tl_counter_params)};
@@ -32,7 +41,8 @@ tl_value *tl_take_batch(tl_graph *graph, tl_value *data, tl_value *counters, int
         for (int axis = 1; axis < shape.rank; axis++)
             shape.dims[axis] = axis + 1 < shape.rank ? shape.dims[axis + 1] : channels;
     }
-    tl_take_params params = {data->dtype, items, batch, channels, size / channels, order == TL_SHUFFLED};
+    tl_take_params params = {data->dtype,           items, batch, channels, size / channels, order == TL_SHUFFLED,
+                             order == TL_FROM_START};
     tl_value *taken = tl_graph_value(graph, dtype, shape);
     if (!taken)
         return NULL;

@@ -8,7 +8,7 @@
 typedef struct tl_take_params {
     talus_index type;
     talus_index items, batch, channels, positions;
-    talus_index shuffled;
+    talus_index shuffled, from_start;
 } tl_take_params;
 
 /* How many elements each item of the reference kernel takes. */

@@ -72,6 +72,7 @@ const tl_case tl_move_cases[] = {
     {"warp, in 3-D", warp, .shape = {5, {3, 6, 9, 3, 2}}},
     {"batch, shuffled", take_batch, .shape = {4, {11, 3, 19, 19}}, .width = 7, .mode = TL_SHUFFLED, .within = TL_ESSENTIAL_CASES},
     {"batch, in order", take_batch, .shape = {2, {23, 5}}, .width = 4, .mode = TL_IN_ORDER},
+    {"batch, staged", take_batch, .shape = {3, {9, 3, 7}}, .width = 4, .mode = TL_FROM_START},
     {"transpose", transpose, .shape = {4, {3, 5, 2, 7}}},
     {"padding", region, .shape = {4, {3, 5, 6, 8}}, .mode = 0, .width = 3},
     {"slice with steps", region, .shape = {4, {3, 5, 6, 8}}, .mode = 1},
