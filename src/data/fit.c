@@ -26,7 +26,7 @@ talus_status tl_count_columns(const tl_model *network, const tl_dataset *dataset
     *count = (int)tl_min(dataset->column_count, predicts ? network->input_count : network->column_count);
     if (predicts || tl_measure_columns(network, use == TL_DATA_TO_TRAIN, use != TL_DATA_TO_TRAIN) >> *count == 0)
         return TALUS_OK;
-    const char *last = dataset->columns[*count - 1].name, *names[TL_MAX_COLUMNS];
+    const char *last = dataset->columns[*count - 1].name, *names[TL_MAX_COLUMNS] = {0};
     if (network->column_count == 2 && network->input_count == 1)
         return tl_fail(TALUS_BAD_INPUT, "%s: holds %s, so there are no labels; give two files as INPUTS,LABELS", last,
                        dataset->columns[0].photos ? "only photos" : "one array");

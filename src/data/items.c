@@ -98,7 +98,9 @@ static talus_status take_subset(const tl_items *items, uint64_t seed, int64_t fi
     }
     for (int i = 0; i < items->column_count && items->resident; i++) {
         tl_array *column = &subset->columns[i];
-        TL_TRY(tl_array_create(column->dtype, &column->shape, column));
+        tl_array copy;
+        TL_TRY(tl_array_create(column->dtype, &column->shape, &copy));
+        *column = copy;
         size_t bytes = tl_items_row_bytes(items, i);
         for (int64_t row = 0; row < count; row++) {
             size_t item = tl_shuffled(seed, split_epoch, (uint64_t)(first + row), (uint64_t)items->count);

@@ -6,6 +6,7 @@
 #include "data/photos/photo.h"
 #include "data/sources.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,12 +19,16 @@ static talus_status begin(const tl_data_request *request, tl_dataset *dataset) {
     if (request->memory > 0)
         return TALUS_OK;
     const char *stated = tl_environment("TALUS_DATA_MEMORY"), *units = "KMGT";
-    char *end = NULL;
-    unsigned long long number = stated ? strtoull(stated, &end, 10) : 0;
-    const char *unit = end && *end ? strchr(units, *end & ~' ') : NULL;
-    if (stated && (*stated < '0' || *stated > '9' || (*end && (!unit || !*unit || end[1] || number >> 22))))
+    if (!stated) {
+        dataset->memory = tl_available_memory() / 4;
+        return TALUS_OK;
+    }
+    char *end;
+    unsigned long long number = strtoull(stated, &end, 10);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (!isdigit((unsigned char)*stated) || (*end && (!unit || end[1] || number >> 22)))
         return tl_fail(TALUS_BAD_INPUT, "TALUS_DATA_MEMORY is \"%s\"; give a size such as 500M or 2G", stated);
-    dataset->memory = !stated ? tl_available_memory() / 4 : number << (unit ? 10 * (unit - units + 1) : 0);
+    dataset->memory = number << (unit ? 10 * (unit - units + 1) : 0);
     return TALUS_OK;
 }
 
@@ -52,14 +57,16 @@ static const char *take_path(tl_dataset *dataset, const char **rest) {
 static talus_status split_paths(tl_dataset *dataset, const char *source, tl_texts *paths) {
     const char **found = NULL;
     size_t count = 0;
-    for (const char *rest = source; rest; count++) {
+    const char *rest = source;
+    do {
         rest += count > 0 && !tl_file_exists(rest) ? strspn(rest, " ") : 0;
         found = tl_arena_grow(&dataset->arena, found, count, sizeof *found);
         if (!found || !(found[count] = take_path(dataset, &rest)))
             return tl_out_of_memory();
         if (!*found[count])
             return tl_fail(TALUS_BAD_INPUT, "\"%s\" lacks a file's name; write INPUTS,LABELS with no space", source);
-    }
+        count++;
+    } while (rest);
     *paths = (tl_texts){(int64_t)count, found};
     return TALUS_OK;
 }
