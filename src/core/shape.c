@@ -21,6 +21,14 @@ bool tl_shape_equal(const tl_shape *a, const tl_shape *b) {
     return true;
 }
 
+tl_shape tl_shape_squeezed(const tl_shape *shape) {
+    tl_shape kept = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] != 1)
+            kept.dims[kept.rank++] = shape->dims[axis];
+    return kept;
+}
+
 tl_label tl_shape_label(const tl_shape *shape) {
     tl_label label = {"scalar"};
     size_t length = 0;

@@ -19,4 +19,6 @@ typedef struct tl_shape {
 /* The number of elements, or -1 if an extent is negative or the product passes TL_MAX_ELEMENTS. */
 int64_t tl_shape_count(const tl_shape *shape);
 bool tl_shape_equal(const tl_shape *a, const tl_shape *b);
+/* Without the axes of length 1, which do not affect the order of the data. */
+tl_shape tl_shape_squeezed(const tl_shape *shape);
 tl_label tl_shape_label(const tl_shape *shape); /* "3x28x28", or "scalar" */

@@ -3,17 +3,8 @@
 
 #include <string.h>
 
-/* The axes less those of length 1, which do not affect the order of the data. */
-static tl_shape long_axes(const tl_shape *shape) {
-    tl_shape kept = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] != 1)
-            kept.dims[kept.rank++] = shape->dims[axis];
-    return kept;
-}
-
 static bool fit_exactly(const tl_shape *stored, const tl_shape *wanted, tl_adapter *adapter) {
-    tl_shape have = long_axes(stored), want = long_axes(wanted), rotated = want;
+    tl_shape have = tl_shape_squeezed(stored), want = tl_shape_squeezed(wanted), rotated = want;
     for (int axis = 0; axis < want.rank; axis++)
         rotated.dims[axis] = want.dims[(axis + 1) % want.rank];
     bool as_stored = tl_shape_equal(&have, &want) || have.rank == 1 || want.rank == 1;
@@ -78,7 +69,7 @@ talus_status tl_fit_layout(const tl_model *network, int column, bool may_be_lone
     *items = all->dims[0];
     if (!fit_item(network, column, &item, adapters)) {
         /* A lone item is never flattened: 196 rows of 4 are not one item of 784. */
-        may_be_lone = may_be_lone && (long_axes(wanted).rank > 1 || long_axes(all).rank == 1);
+        may_be_lone = may_be_lone && (tl_shape_squeezed(wanted).rank > 1 || tl_shape_squeezed(all).rank == 1);
         if (!may_be_lone || !fit_item(network, column, all, adapters))
             return refuse(network, column, adapters);
         *items = 1;

@@ -71,18 +71,10 @@ static tl_named_array *last_named(tl_safetensors *file, const char *name) {
     return last;
 }
 
-static tl_shape without_ones(const tl_shape *shape) {
-    tl_shape squeezed = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] != 1)
-            squeezed.dims[squeezed.rank++] = shape->dims[axis];
-    return squeezed;
-}
-
 static bool fits(const tl_model *model, const tl_parameter *parameter, const char *path, const tl_named_array *record,
                  const tl_notices *notices) {
     const tl_shape *shape = &record->array.shape;
-    tl_shape given = without_ones(shape), wanted = without_ones(&parameter->shape);
+    tl_shape given = tl_shape_squeezed(shape), wanted = tl_shape_squeezed(&parameter->shape);
     bool has_count = tl_shape_count(shape) == parameter->count;
     bool is_flattened = shape->rank == 2 && shape->dims[0] == parameter->shape.dims[0];
     if (!has_count || !(is_flattened || tl_shape_equal(&given, &wanted)))
