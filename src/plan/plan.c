@@ -24,9 +24,11 @@ static tl_site site_of(tl_site site, const tl_node *node, const int *stages) {
     return site;
 }
 
+/* The direction changes the order of sums, so it must not depend on how large the data set in a slot is. */
 static bool sweeps_the_cache(const tl_node *node) {
     const int64_t many = 1 << 23;
-    return node->count >= many || (node->input_count > 0 && node->inputs[0].value->count >= many);
+    const tl_value *first = node->input_count > 0 ? node->inputs[0].value : NULL;
+    return node->count >= many || (first && first->slot == TL_NO_SLOT && first->count >= many);
 }
 
 static talus_status make(tl_plan *plan, const tl_plan_options *options) {

@@ -11,7 +11,7 @@
 #include "plan/passes.h"
 
 /* Below this a sum of a tensor that is stored anyway shares another kernel's launch, and costs less so. */
-enum { WORTH_A_LAUNCH = 1 << 21, FEWEST_COLUMNS = 4, ROWS_PER_PART = 8 };
+enum { WORTH_A_LAUNCH = 1 << 23, FEWEST_COLUMNS = 4, ROWS_PER_PART = 8 };
 
 /* On a card, one for each group that works on the same 128 columns, with two groups to a multiprocessor. */
 static int64_t part_count(const tl_site *site, const tl_sum_params *sum) {
