@@ -1,6 +1,7 @@
 """The mappings in docs/from-mocha.md give what Mocha's formulas do in NumPy."""
 
 import json
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -28,7 +29,7 @@ def test_layers(talus, tmp_path):
     overhung, around = np.pad(x, [(0, 0), (0, 0), (0, 1), (0, 1)]), np.pad(x**2, [(0, 0), (0, 0), (1, 1), (1, 1)])
     channels = sliding_window_view(np.pad(x, [(0, 0), (1, 1), (0, 0), (0, 0)]), 3, 1)
     rounding = {"window": 3, "stride": 2, "rounding": "ceil_all"}
-    cases = [
+    cases: list[tuple[dict[str, Any], Any]] = [
         (
             {"type": "avg_pool", **rounding},
             sliding_window_view(overhung, (3, 3), (2, 3))[:, :, ::2, ::2].sum((4, 5)) / 9,

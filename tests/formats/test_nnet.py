@@ -3,6 +3,7 @@
 import gzip
 import json
 import struct
+from typing import Any
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 
 SIGMOID, TANH, LECUN, RELU, LEAKY, ABS, SOFTMAX, SOFTPLUS, ELU, IDENTITY = range(10)
-ACTIVATIONS = [
+ACTIVATIONS: list[Any] = [
     lambda x: 1 / (1 + np.exp(-x)),
     np.tanh,
     lambda x: 1.7159 * np.tanh(2 * x / 3),
@@ -93,7 +94,8 @@ class Layers:
         return self.finish(5, x, (x - mean) / np.sqrt(variance + 1e-5) * gamma + beta, activation, rest)
 
     def inception(self, x, activation, counts, mode):
-        weights, biases = [], []
+        weights: list[Any] = []
+        biases = []
 
         def filtered(source, window):
             weights.append(self.draw(counts[len(weights)], source.shape[1], window, window))

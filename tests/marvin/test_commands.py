@@ -56,7 +56,7 @@ def test_each_solver_and_policy_follows_its_formula(folder, solver, policy, more
     loss = folder.layer("Loss", "loss", "ip y", mode="EuclideanSSE", loss_weight=0.7)
     keys = {"base_lr": 0.1, "lr_gamma": 0.5, "lr_stepsize": 2, "max_iter": 6, "weight_decay": 0.05, "delta": 0.01}
     keys |= {"momentum": 0.8, "momentum2": 0.9, "rms_decay": 0.9, "solver": solver, "lr_policy": policy} | more
-    start = keys.pop("start", 0)
+    start = int(keys.pop("start", 0))
     folder.network([folder.data(2, x=x, y=y), product, loss], **keys)
     folder.write("in.marvin", list(zip(["ip.weight", "ip.bias"], weights, strict=True)))
     run = folder.run("marvin", "train", "net.json", "in.marvin", start)

@@ -174,7 +174,7 @@ def test_regions(folder):
     expected = [
         [x[int(box[0]), :, rows, columns].max((1, 2), initial=-np.inf) for rows, columns in cells]
         for box in boxes
-        for cells in [itertools.product(bins(*box[1:3], 2), bins(*box[3:5], 3))]
+        for cells in [itertools.product(bins(box[1], box[2], 2), bins(box[3], box[4], 3))]
     ]
     close(pooled, np.nan_to_num(np.moveaxis(np.array(expected), 1, 2).reshape(4, 3, 2, 3), neginf=0))
 
