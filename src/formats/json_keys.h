@@ -28,6 +28,8 @@ talus_status tl_read_texts(const tl_key_reader *reader, json_t *value, const cha
  * runs out, a text is not UTF-8 or a number is not finite. */
 bool tl_write_keys(json_t *object, const tl_key *keys, const void *source, const void *defaults);
 json_t *tl_write_texts(const char *const *texts, int64_t count); /* NULL on such a failure */
+json_t *tl_write_integers(const int64_t *values, int64_t count);
+json_t *tl_write_numbers(const tl_numbers *numbers); /* a list of one is its number */
 
 /* Applies KEY.PATH=VALUE. An item of a list is picked by its "name" or its place; a VALUE of null removes the key. */
 talus_status tl_apply_override(json_t *root, const char *override);

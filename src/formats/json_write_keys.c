@@ -17,14 +17,14 @@ json_t *tl_write_texts(const char *const *texts, int64_t count) {
     return list;
 }
 
-static json_t *write_integers(const int64_t *values, int64_t count) {
+json_t *tl_write_integers(const int64_t *values, int64_t count) {
     json_t *list = json_array();
     for (int64_t i = 0; i < count; i++)
         list = with_item(list, json_integer(values[i]));
     return list;
 }
 
-static json_t *write_numbers(const tl_numbers *numbers) {
+json_t *tl_write_numbers(const tl_numbers *numbers) {
     if (numbers->count == 1)
         return json_real(numbers->values[0]);
     json_t *list = json_array();
@@ -39,10 +39,10 @@ static json_t *write_axes(const tl_axes *axes, bool is_padding) {
     if (axes->for_all)
         return json_integer(axes->values[0]);
     if (!is_padding || memcmp(axes->values, axes->after, sizeof axes->after) == 0)
-        return write_integers(axes->values, axes->count);
+        return tl_write_integers(axes->values, axes->count);
     json_t *list = json_array();
     for (int axis = 0; axis < axes->count; axis++)
-        list = with_item(list, write_integers((int64_t[]){axes->values[axis], axes->after[axis]}, 2));
+        list = with_item(list, tl_write_integers((int64_t[]){axes->values[axis], axes->after[axis]}, 2));
     return list;
 }
 
@@ -95,9 +95,9 @@ static json_t *write_value(const tl_key *key, const void *field, const void *usu
     case TL_KEY_WIDTH:
     case TL_KEY_INTEGER: return write_integer(key, *(const int64_t *)field);
     case TL_KEY_NUMBER: return write_number(key, *(const double *)field);
-    case TL_KEY_NUMBERS: return write_numbers(field);
+    case TL_KEY_NUMBERS: return tl_write_numbers(field);
     case TL_KEY_INTEGERS:
-        return write_integers(((const tl_integers *)field)->values, ((const tl_integers *)field)->count);
+        return tl_write_integers(((const tl_integers *)field)->values, ((const tl_integers *)field)->count);
     case TL_KEY_TEXTS: return tl_write_texts(((const tl_texts *)field)->values, ((const tl_texts *)field)->count);
     case TL_KEY_NAMED: return write_named(key, field, usual);
     case TL_KEY_LIST: return write_list(key, field);
@@ -107,7 +107,7 @@ static json_t *write_value(const tl_key *key, const void *field, const void *usu
     case TL_KEY_TEXT: return *(const char *const *)field ? json_string(*(const char *const *)field) : json_null();
     case TL_KEY_AXES:
     case TL_KEY_PADDING: return write_axes(field, key->kind == TL_KEY_PADDING);
-    case TL_KEY_SHAPE: return write_integers(((const tl_shape *)field)->dims, ((const tl_shape *)field)->rank);
+    case TL_KEY_SHAPE: return tl_write_integers(((const tl_shape *)field)->dims, ((const tl_shape *)field)->rank);
     case TL_KEY_CUSTOM: return json_null();
     case TL_KEY_OPTION:
     case TL_KEY_GROUP: break;

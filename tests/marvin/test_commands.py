@@ -230,9 +230,16 @@ def test_fillers(folder):
     )
     assert_allclose(w["c.weight"].std(), 0.1, rtol=0.03)
     assert (w["bn.weight"].shape, w["up.bias"].shape) == ((1, 10, 4, 4), (1, 10, 1, 1))
-    assert_allclose(
-        [np.unique(w[name]) for name in ("up.bias", "bn.weight", "bn.bias")], [[0.5], [1], [0.001]], rtol=1e-6
-    )
+    for name, value in ("up.bias", 0.5), ("bn.weight", 1), ("bn.bias", 0.001):
+        assert_allclose(w[name], value, rtol=1e-6)
+
+
+def test_white_space_means_nothing_in_names(classifier):
+    classifier.layers[4] |= {"name": "my ip", "in": ["po ol"], "weight_filler": " Xavier"}
+    classifier.network(classifier.layers, max_iter=1)
+    classifier.run("marvin", "train", "net.json")
+    assert "myip.bias" in dict(classifier.records("net.marvin"))
+    assert classifier.run("marvin", "test", "net.json", "net.marvin").stderr == ""
 
 
 def test_weights_that_do_not_fit_are_reported_and_skipped(classifier):

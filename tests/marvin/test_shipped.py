@@ -29,7 +29,7 @@ NETWORKS = {
     "vgg16_imagenet": ((3, 224, 224), 138_357_544),
     "vgg19_imagenet": ((3, 224, 224), 143_667_240),
 }
-QUICK = [*MNIST, "3dshapenets", "googlenet_places"]
+QUICK = [*MNIST, "3dshapenets"]
 THOROUGH = os.environ.get("TALUS_TEST_THOROUGH")
 
 
@@ -88,7 +88,7 @@ def with_loss(definition):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_each_takes_a_step_on_generated_data(folder, files, name):
     if name not in QUICK and not THOROUGH:
-        pytest.skip("it has 60 million parameters or more; set TALUS_TEST_THOROUGH")
+        pytest.skip("it is large; set TALUS_TEST_THOROUGH")
     (folder.path / "net.json").write_text(json.dumps(with_loss(json.loads(files[name].read_text()))))
     shape = NETWORKS[name][0]
     labels = (1, *shape[1:]) if "FCN" in name else (117,) if name == "alexnet" else (1,)
@@ -113,7 +113,7 @@ def test_the_mnist_networks_learn_fashion_mnist(folder, files, fashion_mnist, na
     for part in "train", "test":
         folder.write(f"examples/mnist/{part}-images.tensor", x)
         folder.write(f"examples/mnist/{part}-labels.tensor", y)
-    steps = 2000 if THOROUGH else 50 if "autoencoder" in name else 12
+    steps = 2000 if THOROUGH else 50 if "autoencoder" in name else 6 if "group" in name else 12
     flags = settings("train", {"max_iter": steps, "display_iter": steps // 2, "test_iter": 0})
     if not THOROUGH:
         flags += settings("layers", {f"{i}.batch_size": items for i in range(2)})

@@ -148,7 +148,7 @@ talus_status tl_marvin_disk_data(tl_marvin *net, const tl_marvin_entry *entry) {
         TL_TRY(write_column(net, entry, i, entry->files.items[i], &column));
         TL_TRY(preprocess(net, entry, column,
                           json_pack("{si so ss*}", "scale", 1, "crop",
-                                    tl_marvin_integers(entry->shape.values, entry->shape.count), "mean_file",
+                                    tl_write_integers(entry->shape.values, entry->shape.count), "mean_file",
                                     item_of(&entry->file_mean, i))));
     }
     return write_labels(net, entry);
@@ -174,7 +174,7 @@ talus_status tl_marvin_place_holder(tl_marvin *net, const tl_marvin_entry *entry
         tl_marvin_column *column = NULL;
         TL_TRY(write_column(net, entry, i, NULL, &column));
         TL_TRY(
-            tl_marvin_set(column->input, "shape", tl_marvin_integers(entry->shape.values + 1, entry->shape.count - 1)));
+            tl_marvin_set(column->input, "shape", tl_write_integers(entry->shape.values + 1, entry->shape.count - 1)));
         TL_TRY(preprocess(net, entry, column, json_pack("{ss*}", "mean_file", item_of(&entry->file_mean, 0))));
     }
     return TALUS_OK;
@@ -202,5 +202,5 @@ talus_status tl_marvin_state_count(const tl_marvin *net, const tl_marvin_value *
     if (!value->column || json_object_get(value->column->input, "shape"))
         return TALUS_OK;
     count *= tl_marvin_rows(net, value->column);
-    return tl_marvin_set(value->column->input, "shape", tl_marvin_integers(&count, 1));
+    return tl_marvin_set(value->column->input, "shape", tl_write_integers(&count, 1));
 }

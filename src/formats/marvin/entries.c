@@ -2,6 +2,7 @@
 #include "formats/marvin/marvin.h"
 
 #include "core/numbers.h"
+#include "formats/marvin/weights.h"
 
 #define KEY_FOR(name, kind, field) name, kind, .offset = offsetof(tl_marvin_entry, field)
 #define KEY(field, kind) KEY_FOR(#field, kind, field)
@@ -108,12 +109,9 @@ static const tl_key memory_data_keys[] = {
 };
 
 static const tl_key disk_data_keys[] = {
-    {KNOWN("file_data"), REQUIRED},
-    {KNOWN("file_mean")},
-    {KEY(file_label, TL_KEY_TEXT)},
-    {KEY_FOR("size_crop", TL_KEY_INTEGERS, shape), TL_EXTENT_FROM(1), REQUIRED},
-    {KEY(mirror, TL_KEY_FLAG)},
-    {0},
+    {KNOWN("file_data"), REQUIRED}, {KNOWN("file_mean")},
+    {KEY(file_label, TL_KEY_TEXT)}, {KEY_FOR("size_crop", TL_KEY_INTEGERS, shape), TL_EXTENT_FROM(1), REQUIRED},
+    {KEY(mirror, TL_KEY_FLAG)},     {0},
 };
 
 static const tl_key image_data_keys[] = {
@@ -204,13 +202,27 @@ static tl_marvin_entry default_entry(const tl_marvin_type *type) {
     return entry;
 }
 
-void tl_marvin_drop_empty_lists(json_t *object) {
+static talus_status remove_spaces(tl_arena *arena, json_t *value) {
+    for (size_t i = 0; i < json_array_size(value); i++)
+        TL_TRY(remove_spaces(arena, json_array_get(value, i)));
+    if (!json_is_string(value))
+        return TALUS_OK;
+    const char *word = tl_marvin_without_spaces(arena, json_string_value(value));
+    return word && json_string_set(value, word) == 0 ? TALUS_OK : tl_out_of_memory();
+}
+
+talus_status tl_marvin_tidy(tl_arena *arena, json_t *object) {
+    static const char *const words[] = {"type",          "phase",       "mode",   "in",          "out",      "result",
+                                        "weight_filler", "bias_filler", "solver", "regularizer", "lr_policy"};
+    for (int i = 0; i < TL_LENGTH(words); i++)
+        TL_TRY(remove_spaces(arena, json_object_get(object, words[i])));
     for (void *at = json_object_iter(object), *next = NULL; at; at = next) {
         next = json_object_iter_next(object, at);
         const json_t *value = json_object_iter_value(at);
         if (json_is_array(value) && json_array_size(value) == 0)
             json_object_del(object, json_object_iter_key(at));
     }
+    return TALUS_OK;
 }
 
 static talus_status read_texts(const tl_key_reader *reader, json_t *object, const char *key, tl_marvin_texts *texts) {
@@ -219,10 +231,10 @@ static talus_status read_texts(const tl_key_reader *reader, json_t *object, cons
 
 talus_status tl_marvin_read_entry(const tl_key_reader *reader, json_t *object, tl_marvin_entry *entry) {
     const tl_marvin_type *type = NULL;
+    TL_TRY(tl_marvin_tidy(&reader->model->arena, object));
     TL_TRY(find_type(reader, object, &type));
     *entry = default_entry(type);
     entry->place = reader->place;
-    tl_marvin_drop_empty_lists(object);
     const tl_key *const *keys = type->keys;
     TL_TRY(tl_read_keys(reader, object, TL_TABLES(common_keys, keys[0], keys[1], keys[2], keys[3]), entry));
     TL_TRY(read_texts(reader, object, "in", &entry->in));

@@ -24,7 +24,8 @@ static talus_status give_fixed(tl_marvin *net, const tl_marvin_entry *entry, int
         if (!isfinite(values[i]))
             return tl_fail(TALUS_BAD_INPUT, "its value %lld is not finite; correct the file", (long long)i);
     *fixed = (tl_array){TALUS_F64, array->shape, values, false};
-    return tl_marvin_give(net, entry->out.items[output], entry->phase, &(tl_marvin_value){.writer = entry, .fixed = fixed});
+    return tl_marvin_give(net, entry->out.items[output], entry->phase,
+                          &(tl_marvin_value){.writer = entry, .fixed = fixed});
 }
 
 talus_status tl_marvin_tensor(tl_marvin *net, const tl_marvin_entry *entry) {
@@ -61,15 +62,16 @@ static tl_shape share_of(const tl_shape *whole, int64_t batch, int64_t *items) {
     return share;
 }
 
-talus_status tl_marvin_add_fixed(tl_marvin *net, const tl_marvin_entry *entry, const char *part, const tl_array *fixed, tl_marvin_value *value) {
+talus_status tl_marvin_add_fixed(tl_marvin *net, const tl_marvin_entry *entry, const char *part, const tl_array *fixed,
+                                 tl_marvin_value *value) {
     int64_t items = 1;
     tl_shape share = share_of(&fixed->shape, tl_marvin_batch(net), &items);
     int64_t size = tl_shape_count(&share);
     const double *values = fixed->data;
     if (memcmp(values, values + size, (size_t)((items - 1) * size) * sizeof *values) == 0)
         items = 1;
-    json_t *layer = json_pack("{ss so so so*}", "type", "constant", "shape", tl_marvin_integers(share.dims, share.rank),
-                              "values", tl_marvin_numbers(values, items * size), "items",
+    json_t *layer = json_pack("{ss so so so*}", "type", "constant", "shape", tl_write_integers(share.dims, share.rank),
+                              "values", tl_write_numbers(&(tl_numbers){items * size, values}), "items",
                               items > 1 ? json_integer(items) : NULL);
     value->layer = NULL;
     return tl_marvin_add(net, entry, part, layer, value);

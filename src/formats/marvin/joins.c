@@ -91,8 +91,9 @@ static talus_status join_elements(tl_marvin *net, const tl_marvin_entry *entry, 
     TL_TRY(match(net, entry, inputs));
     if (entry->last_in_is_coeff)
         TL_TRY(apply_factors(net, entry, inputs));
-    *layer = json_pack("{ss so*}", "type", types[entry->mode], "coefficients",
-                       has_coefficients ? tl_marvin_numbers(entry->values.values + inputs->first, inputs->count) : NULL);
+    *layer = json_pack(
+        "{ss so*}", "type", types[entry->mode], "coefficients",
+        has_coefficients ? tl_write_numbers(&(tl_numbers){inputs->count, entry->values.values + inputs->first}) : NULL);
     return TALUS_OK;
 }
 
@@ -102,7 +103,8 @@ talus_status tl_marvin_element_wise(tl_marvin *net, const tl_marvin_entry *entry
 
 static talus_status join_starts(tl_marvin *net, const tl_marvin_entry *entry, group *inputs, json_t **layer) {
     TL_TRY(tl_marvin_state_count(net, &inputs->values[1], entry->shape.count));
-    *layer = json_pack("{ss so}", "type", "roi_crop", "shape", tl_marvin_integers(entry->shape.values, entry->shape.count));
+    *layer =
+        json_pack("{ss so}", "type", "roi_crop", "shape", tl_write_integers(entry->shape.values, entry->shape.count));
     return TALUS_OK;
 }
 
@@ -114,10 +116,11 @@ static talus_status join_boxes(tl_marvin *net, const tl_marvin_entry *entry, gro
     tl_marvin_value *boxes = &inputs->values[1];
     json_int_t width = 1 + 2 * entry->shape.count;
     TL_TRY(tl_marvin_state_count(net, boxes, width));
-    TL_TRY(tl_marvin_add(net, entry, "rows", json_pack("{ss si s[iI]}", "type", "reshape", "rows", 1, "shape", -1, width), boxes));
+    TL_TRY(tl_marvin_add(net, entry, "rows",
+                         json_pack("{ss si s[iI]}", "type", "reshape", "rows", 1, "shape", -1, width), boxes));
     TL_TRY(tl_marvin_add(net, entry, "boxes", json_pack("{ss s[ii]}", "type", "transpose", "axes", 1, 0), boxes));
-    *layer = json_pack("{ss so sf}", "type", "roi_pool", "size", tl_marvin_integers(entry->shape.values, entry->shape.count),
-                       "scale", entry->spatial_scale);
+    *layer = json_pack("{ss so sf}", "type", "roi_pool", "size",
+                       tl_write_integers(entry->shape.values, entry->shape.count), "scale", entry->spatial_scale);
     return TALUS_OK;
 }
 

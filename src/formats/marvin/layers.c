@@ -22,7 +22,7 @@ static json_t *parameter_json(const tl_marvin_parameter *parameter, double fan) 
 static json_t *axes_json(const tl_axes *axes) {
     if (axes->for_all)
         return json_integer(axes->values[0]);
-    return axes->count > 0 ? tl_marvin_integers(axes->values, axes->count) : NULL;
+    return axes->count > 0 ? tl_write_integers(axes->values, axes->count) : NULL;
 }
 
 static json_t *with(json_t *layer, json_t *more) {
@@ -33,9 +33,9 @@ static json_t *with(json_t *layer, json_t *more) {
 }
 
 static json_t *with_window(json_t *layer, const tl_marvin_entry *entry) {
-    return with(layer, json_pack("{so so* so* so*}", "window", axes_json(&entry->window), "stride",
-                                 axes_json(&entry->stride), "padding", axes_json(&entry->padding), "dilation",
-                                 axes_json(&entry->upscale)));
+    return with(layer,
+                json_pack("{so so* so* so*}", "window", axes_json(&entry->window), "stride", axes_json(&entry->stride),
+                          "padding", axes_json(&entry->padding), "dilation", axes_json(&entry->upscale)));
 }
 
 /* A layer that runs in testing alone is never trained, nor are its weights decayed. */
@@ -70,12 +70,13 @@ static talus_status restore_axes(tl_marvin *net, const tl_marvin_entry *entry, t
         return TALUS_OK;
     int rank = entry->window.for_all ? 2 : entry->window.count;
     value->is_flat = false;
-    json_t *layer = json_pack("{ss so}", "type", "reshape", "shape", tl_marvin_integers(shape, 1 + rank));
+    json_t *layer = json_pack("{ss so}", "type", "reshape", "shape", tl_write_integers(shape, 1 + rank));
     return tl_marvin_add(net, entry, "axes", layer, value);
 }
 
 /* Whether the entry changes, in its own phase alone, a response that both phases have in common. */
-static bool changes_one_phase(const tl_marvin *net, const tl_marvin_entry *entry, int use, const tl_marvin_value *value) {
+static bool changes_one_phase(const tl_marvin *net, const tl_marvin_entry *entry, int use,
+                              const tl_marvin_value *value) {
     const tl_marvin_response *response = tl_marvin_find(net, entry->out.items[use]);
     return entry->phase != TL_ALWAYS && response && response->in[TL_MARVIN_TRAINING].layer == value->layer &&
            response->in[TL_MARVIN_TESTING].layer == value->layer;
@@ -194,8 +195,9 @@ talus_status tl_marvin_lrn(tl_marvin *net, const tl_marvin_entry *entry) {
         tl_notify(net->reader.lenient->notices,
                   "%s: %s: Marvin never implemented DivisiveNormalization; talus normalises within each channel",
                   net->reader.model->source, entry->place);
-    json_t *layer = json_pack("{ss sI sf sf sf ss}", "type", "lrn", "size", (json_int_t)entry->local_size, "alpha",
-                              entry->alpha, "beta", entry->beta, "k", entry->k, "mode", entry->mode ? "within" : "across");
+    json_t *layer =
+        json_pack("{ss sI sf sf sf ss}", "type", "lrn", "size", (json_int_t)entry->local_size, "alpha", entry->alpha,
+                  "beta", entry->beta, "k", entry->k, "mode", entry->mode ? "within" : "across");
     return apply(net, entry, layer, AS_INPUT);
 }
 
@@ -203,11 +205,12 @@ talus_status tl_marvin_reshape(tl_marvin *net, const tl_marvin_entry *entry) {
     static const int64_t one = 1;
     int64_t first = entry->shape.values[0], batch = tl_marvin_batch(net), rank = entry->shape.count - 1;
     if (first > 0 && first % batch != 0)
-        return tl_fail(TALUS_BAD_INPUT,
-                       "its first extent, %lld, would join items of the batch of %lld; make it a multiple of that, or 0",
-                       (long long)first, (long long)batch);
+        return tl_fail(
+            TALUS_BAD_INPUT,
+            "its first extent, %lld, would join items of the batch of %lld; make it a multiple of that, or 0",
+            (long long)first, (long long)batch);
     json_t *layer = json_pack("{ss so}", "type", "reshape", "shape",
-                              rank > 0 ? tl_marvin_integers(entry->shape.values + 1, rank) : tl_marvin_integers(&one, 1));
+                              rank > 0 ? tl_write_integers(entry->shape.values + 1, rank) : tl_write_integers(&one, 1));
     if (first != 0)
         layer = with(layer, json_pack("{sI}", "rows", (json_int_t)(first > 0 ? first / batch : -1)));
     return apply(net, entry, layer, NOT_FLAT);

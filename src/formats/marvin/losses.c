@@ -74,7 +74,8 @@ static talus_status connect_matrix(tl_marvin *net, const tl_marvin_entry *entry,
     TL_TRY(tl_marvin_peek(net, entry, 2, &matrix));
     if (!matrix.fixed)
         return tl_fail(TALUS_BAD_INPUT, "Infogain's third input is its matrix; write it with a Tensor or a Constant");
-    return tl_marvin_set(loss, "matrix", tl_marvin_numbers(matrix.fixed->data, tl_shape_count(&matrix.fixed->shape)));
+    return tl_marvin_set(loss, "matrix",
+                         tl_write_numbers(&(tl_numbers){tl_shape_count(&matrix.fixed->shape), matrix.fixed->data}));
 }
 
 static talus_status connect_weights(tl_marvin *net, const tl_marvin_entry *entry, json_t *loss) {
@@ -94,7 +95,7 @@ static talus_status connect(tl_marvin *net, const tl_marvin_entry *entry, json_t
     if (entry->mode == HINGE_L1 || entry->mode == HINGE_L2)
         TL_TRY(tl_marvin_set(loss, "labels", json_string("classes")));
     if (entry->values.count > 0 && rules[entry->mode].classifies)
-        TL_TRY(tl_marvin_set(loss, "class_weights", tl_marvin_numbers(entry->values.values, entry->values.count)));
+        TL_TRY(tl_marvin_set(loss, "class_weights", tl_write_numbers(&entry->values)));
     if (entry->mode <= LOGISTIC && judged->writer->type->translate != tl_marvin_softmax)
         tl_notify(net->reader.lenient->notices,
                   "%s: layer \"%s\": the loss expects a Softmax after it; talus applies one", net->reader.model->source,

@@ -57,13 +57,13 @@ enum { TL_MARVIN_TRAINING, TL_MARVIN_TESTING, TL_MARVIN_PHASES };
 typedef struct tl_marvin_column {
     const char *response, *name;
     const char *files[TL_MARVIN_PHASES];
-    json_t *input;                /* its entry in "inputs", should it be one */
+    json_t *input; /* its entry in "inputs", should it be one */
     const tl_marvin_entry *writers[TL_MARVIN_PHASES];
     int shift;          /* in training, by how many items of the batch it is rolled */
     const char *rolled; /* the layer that does so, once there is one */
-    int64_t batch; /* its data layer's; 0 if that is not of the feeder's phase */
-    bool is_whole; /* every item has all the rows of a batch, and not its share */
-    bool is_plain; /* a loss may read it as it is in the file */
+    int64_t batch;      /* its data layer's; 0 if that is not of the feeder's phase */
+    bool is_whole;      /* every item has all the rows of a batch, and not its share */
+    bool is_plain;      /* a loss may read it as it is in the file */
     bool is_input, is_target;
 } tl_marvin_column;
 
@@ -106,8 +106,8 @@ static inline bool tl_marvin_runs(const tl_marvin_entry *entry, int phase) {
 
 /* entries.c */
 talus_status tl_marvin_read_entry(const tl_key_reader *reader, json_t *object, tl_marvin_entry *entry);
-/* To Marvin, a key whose list is empty is absent. */
-void tl_marvin_drop_empty_lists(json_t *object);
+/* To Marvin, a key whose list is empty is absent, and white space in a word or a response's name means nothing. */
+talus_status tl_marvin_tidy(tl_arena *arena, json_t *object);
 
 /* responses.c */
 
@@ -129,8 +129,6 @@ tl_marvin_response *tl_marvin_find(const tl_marvin *net, const char *response); 
 
 talus_status tl_marvin_set(json_t *object, const char *key, json_t *value);
 talus_status tl_marvin_append(json_t *list, json_t *value);
-json_t *tl_marvin_integers(const int64_t *values, int64_t count);
-json_t *tl_marvin_numbers(const double *values, int64_t count);
 
 /* The types, by file. */
 typedef talus_status tl_marvin_translator(tl_marvin *net, const tl_marvin_entry *entry);
@@ -152,7 +150,8 @@ talus_status tl_marvin_state_count(const tl_marvin *net, const tl_marvin_value *
 int64_t tl_marvin_rows(const tl_marvin *net, const tl_marvin_column *column);
 
 /* fixed.c. Makes a layer of a batch's fixed values, as tl_marvin_add does. */
-talus_status tl_marvin_add_fixed(tl_marvin *net, const tl_marvin_entry *entry, const char *part, const tl_array *fixed, tl_marvin_value *value);
+talus_status tl_marvin_add_fixed(tl_marvin *net, const tl_marvin_entry *entry, const char *part, const tl_array *fixed,
+                                 tl_marvin_value *value);
 int64_t tl_marvin_batch(const tl_marvin *net);
 
 /* losses.c. Once all entries are translated. */

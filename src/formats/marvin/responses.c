@@ -12,27 +12,6 @@ talus_status tl_marvin_append(json_t *list, json_t *value) {
     return json_array_append_new(list, value) == 0 ? TALUS_OK : tl_out_of_memory();
 }
 
-static json_t *appended(json_t *list, json_t *value) {
-    if (json_array_append_new(list, value) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
-}
-
-json_t *tl_marvin_integers(const int64_t *values, int64_t count) {
-    json_t *list = json_array();
-    for (int64_t i = 0; i < count; i++)
-        list = appended(list, json_integer(values[i]));
-    return list;
-}
-
-json_t *tl_marvin_numbers(const double *values, int64_t count) {
-    json_t *list = json_array();
-    for (int64_t i = 0; i < count; i++)
-        list = appended(list, json_real(values[i]));
-    return list;
-}
-
 talus_status tl_marvin_claim_name(tl_marvin *net, const char *wanted, const char **name) {
     if (!wanted)
         return tl_out_of_memory();
@@ -91,7 +70,7 @@ static talus_status find_input(const tl_marvin *net, const char *name, tl_marvin
     if (*response)
         return TALUS_OK;
     tl_suggestion suggestion = {.word = name};
-    for (int i = 0; i < net->response_count; i++)
+    for (int i = 0; net->responses && i < net->response_count; i++)
         tl_suggestion_offer(&suggestion, net->responses[i].name);
     return tl_fail(TALUS_BAD_INPUT, "no layer before it writes its input \"%.200s\"%s", name,
                    tl_did_you_mean(suggestion.nearest).text);

@@ -56,10 +56,22 @@ static const tl_key solver_keys[] = {
     {0},
 };
 
-static const section_keys default_solver = {
-    .lr_policy = INV, .momentum = 0.9, .momentum2 = 0.999, .delta = 1e-8, .rms_decay = 0.98, .weight_decay = 0.0005,
-    .base_lr = 0.01, .lr_gamma = 0.0001, .lr_power = 0.75, .lr_stepsize = 100000, .train_iter = 1, .max_iter = 10000,
-    .snapshot_iter = 5000, .display_iter = 100, .test_iter = 100, .test_interval = 500};
+static const section_keys default_solver = {.lr_policy = INV,
+                                            .momentum = 0.9,
+                                            .momentum2 = 0.999,
+                                            .delta = 1e-8,
+                                            .rms_decay = 0.98,
+                                            .weight_decay = 0.0005,
+                                            .base_lr = 0.01,
+                                            .lr_gamma = 0.0001,
+                                            .lr_power = 0.75,
+                                            .lr_stepsize = 100000,
+                                            .train_iter = 1,
+                                            .max_iter = 10000,
+                                            .snapshot_iter = 5000,
+                                            .display_iter = 100,
+                                            .test_iter = 100,
+                                            .test_interval = 500};
 
 /* Every key is stated, so that --solver can take another with the file's settings. */
 static json_t *solver_json(const section_keys *keys) {
@@ -75,13 +87,14 @@ static json_t *schedule_json(const tl_marvin *net, const section_keys *keys) {
     static const char *const names[] = {"constant", "step", "exp", "inv", "poly", "sigmoid", "multistep"};
     policy type = keys->lr_policy;
     if (type == CYCLICAL || (type == MULTISTEP && keys->stepvalue.count == 0)) {
-        tl_notify(net->reader.lenient->notices, "%s: train: %s, so the rate stays at base_lr", net->reader.model->source,
+        tl_notify(net->reader.lenient->notices, "%s: train: %s, so the rate stays at base_lr",
+                  net->reader.model->source,
                   type == CYCLICAL ? "Marvin never implemented LR_cyclical" : "LR_multistep has no \"stepvalue\"");
         type = FIXED;
     }
-    return json_pack("{ss sf sf so* so*}", "type", names[type], "gamma", keys->lr_gamma, "power", keys->lr_power, "steps",
-                     type == STEP || type == SIGMOID ? json_integer(keys->lr_stepsize) : NULL, "at",
-                     type == MULTISTEP ? tl_marvin_integers(keys->stepvalue.values, keys->stepvalue.count) : NULL);
+    return json_pack("{ss sf sf so* so*}", "type", names[type], "gamma", keys->lr_gamma, "power", keys->lr_power,
+                     "steps", type == STEP || type == SIGMOID ? json_integer(keys->lr_stepsize) : NULL, "at",
+                     type == MULTISTEP ? tl_write_integers(keys->stepvalue.values, keys->stepvalue.count) : NULL);
 }
 
 /* Marvin adds up the mean gradients of train_iter batches on each of its GPUs. */
@@ -90,9 +103,11 @@ static talus_status accumulate(const tl_marvin *net, const section_keys *keys, j
     if (passes > TL_MAX_EXTENT / tl_marvin_batch(net))
         return tl_fail(TALUS_BAD_INPUT, "a step would take more than 2^30 items; lower train_iter or batch_size");
     if (replicas > 1)
-        tl_notify(net->reader.lenient->notices,
-                  "%s: train: the file asks for %lld GPUs; talus uses one device, and sums the gradients of %lld batches "
-                  "for the same step", net->reader.model->source, (long long)replicas, (long long)passes);
+        tl_notify(
+            net->reader.lenient->notices,
+            "%s: train: the file asks for %lld GPUs; talus uses one device, and sums the gradients of %lld batches "
+            "for the same step",
+            net->reader.model->source, (long long)replicas, (long long)passes);
     TL_TRY(tl_marvin_set(train, "accumulate", json_integer(passes)));
     return tl_marvin_set(train, "gradient_scale", json_real(net->gradient_scale * (double)passes));
 }
@@ -100,7 +115,7 @@ static talus_status accumulate(const tl_marvin *net, const section_keys *keys, j
 static talus_status read_section(tl_marvin *net, const char *name, json_t *section, const tl_key *more,
                                  section_keys *keys) {
     net->reader.place = name;
-    tl_marvin_drop_empty_lists(section);
+    TL_TRY(tl_marvin_tidy(net->arena, section));
     if (section)
         TL_TRY(tl_read_keys(&net->reader, section, TL_TABLES(display_keys, more), keys));
     return tl_marvin_set(net->job, name,

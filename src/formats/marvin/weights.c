@@ -4,7 +4,6 @@
 #include "core/numbers.h"
 #include "core/records.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { NAME_START = 9, GATES = 4 };
@@ -50,6 +49,14 @@ static void swap_last_gates(tl_array *array) {
         third[i] = third[gate + i];
         third[gate + i] = kept;
     }
+}
+
+char *tl_marvin_without_spaces(tl_arena *arena, const char *text) {
+    char *copy = tl_arena_alloc(arena, strlen(text) + 1, 1);
+    for (char *end = copy; copy && *text; text++)
+        if (!strchr(" \t\n\v\f\r", *text))
+            *end++ = *text;
+    return copy;
 }
 
 static tl_named_array *first_named(tl_safetensors *file, const char *name) {
@@ -101,7 +108,11 @@ talus_status tl_marvin_weights_adapt(const tl_model *model, const char *path, tl
     for (int i = 0; i < model->parameter_count && status == TALUS_OK; i++) {
         const tl_parameter *parameter = &model->parameters[i];
         const char *gated = lstm_name(model, parameter);
-        tl_named_array *record = gated ? first_named(file, gated) : last_named(file, parameter->name);
+        const char *name = first_named(file, parameter->name) ? parameter->name
+                                                              : tl_marvin_without_spaces(&file->arena, parameter->name);
+        const char *own = tl_arena_format(&file->arena, "%s", parameter->name);
+        status = name && own ? TALUS_OK : tl_out_of_memory();
+        tl_named_array *record = status != TALUS_OK ? NULL : gated ? first_named(file, gated) : last_named(file, name);
         if (!record)
             continue;
         if (!fits(model, parameter, path, record, notices)) {
@@ -109,11 +120,9 @@ talus_status tl_marvin_weights_adapt(const tl_model *model, const char *path, tl
             continue;
         }
         record->array.shape = parameter->shape;
-        if (gated) {
+        record->name = own;
+        if (gated)
             swap_last_gates(&record->array);
-            record->name = tl_arena_format(&file->arena, "%s", parameter->name);
-            status = record->name ? TALUS_OK : tl_out_of_memory();
-        }
     }
     drop_unnamed(file);
     return status;
@@ -130,10 +139,13 @@ static tl_shape marvins_shape(const tl_model *model, const tl_parameter *paramet
     return tl_shape_count(&shape) == parameter->count ? shape : parameter->shape;
 }
 
-static talus_status make_record(const tl_model *model, const tl_parameter *parameter, tl_named_array *record) {
+static talus_status make_record(const tl_model *model, const tl_parameter *parameter, tl_arena *arena,
+                                tl_named_array *record) {
     tl_array view = {.dtype = model->dtype, .shape = marvins_shape(model, parameter), .data = parameter->values};
     const char *gated = lstm_name(model, parameter);
-    *record = (tl_named_array){gated ? gated : parameter->name, view};
+    *record = (tl_named_array){gated ? gated : tl_marvin_without_spaces(arena, parameter->name), view};
+    if (!record->name)
+        return tl_out_of_memory();
     if (gated) {
         TL_TRY(tl_array_copy(&view, view.dtype, &record->array));
         swap_last_gates(&record->array);
@@ -142,16 +154,17 @@ static talus_status make_record(const tl_model *model, const tl_parameter *param
 }
 
 talus_status tl_marvin_weights_write(const tl_model *model, const char *path) {
-    tl_named_array *records = calloc((size_t)model->parameter_count + 1, sizeof *records);
+    tl_arena arena = {0};
+    tl_named_array *records = tl_arena_alloc(&arena, (size_t)model->parameter_count + 1, sizeof *records);
     talus_status status = records ? TALUS_OK : tl_out_of_memory();
     int count = 0;
     for (int i = 0; i < model->parameter_count && status == TALUS_OK; i++)
         if (model->parameters[i].layer >= model->input_count && !model->parameters[i].start)
-            status = make_record(model, &model->parameters[i], &records[count++]);
+            status = make_record(model, &model->parameters[i], &arena, &records[count++]);
     if (status == TALUS_OK)
         status = tl_records_write(path, records, count);
     for (int i = 0; i < count; i++)
         tl_array_release(&records[i].array);
-    free(records);
+    tl_arena_release(&arena);
     return status;
 }

@@ -5,6 +5,9 @@
 #include "core/safetensors.h"
 #include "model/model.h"
 
+/* Marvin deletes all white space from a network's file, so its weights' names have none. NULL when memory runs out. */
+char *tl_marvin_without_spaces(tl_arena *arena, const char *text);
+
 /* Whether a file that begins so holds weights: its first record's name ends in .weight or .bias. */
 bool tl_marvin_weights_recognised(tl_bytes start);
 talus_status tl_marvin_weights_read(const char *path, tl_safetensors *file);
