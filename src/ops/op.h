@@ -20,7 +20,7 @@ typedef struct tl_site {
     bool backwards;
     bool libraries;  /* whether candidates that are libraries are asked */
     bool tf32;       /* as in tl_plan_options */
-    bool exhaustive; /* candidates offer themselves even where they cannot win, so that checks reach them */
+    bool exhaustive; /* kernels and rewrites that pay only on large tensors take small ones too, for checks */
 } tl_site;
 
 /* A node made runnable. It is immutable, and may run in many workspaces at once. */

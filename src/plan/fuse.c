@@ -78,7 +78,9 @@ static bool waits_indirectly(fusion *state, const tl_node *consumer, const tl_no
 
 /* On success the joined node is at `consumer`. */
 static bool join(fusion *state, tl_node *producer, tl_node *consumer) {
-    if (!tl_merge(producer, consumer, state->readers, state->draft) || (tl_node_sums(&state->draft->node) && !tl_has_candidate(&state->site)) || waits_indirectly(state, consumer, producer))
+    if (!tl_merge(producer, consumer, state->readers, state->draft) ||
+        (tl_node_sums(&state->draft->node) && !tl_has_candidate(&state->site)) ||
+        waits_indirectly(state, consumer, producer))
         return false;
     count_reads(state, producer, -1);
     count_reads(state, consumer, -1);
@@ -133,7 +135,7 @@ static bool is_independent(fusion *state, const tl_node *node, const tl_node *ot
 
 static bool join_one_sibling(fusion *state, tl_node *map) {
     for (int i = 0; i < map->input_count; i++) {
-        if (!tl_is_large(map->inputs[i].value))
+        if (!tl_is_large(map->inputs[i].value, &state->site))
             continue;
         for (const use *reader = state->uses[map->inputs[i].value->id]; reader; reader = reader->next) {
             tl_node *other = state->graph->nodes[holder_of(state, reader->node)->id];
@@ -152,7 +154,8 @@ void tl_fuse(tl_graph *graph, const tl_site *anywhere) {
                     .joined_to = tl_graph_alloc(graph, (size_t)graph->node_count, sizeof(int)),
                     .visited = tl_graph_alloc(graph, (size_t)graph->node_count, sizeof(int)),
                     .pending = tl_graph_alloc(graph, (size_t)graph->node_count, sizeof(tl_node *)),
-                    .draft = tl_graph_alloc(graph, 1, sizeof(tl_draft)), .site = *anywhere};
+                    .draft = tl_graph_alloc(graph, 1, sizeof(tl_draft)),
+                    .site = *anywhere};
     if (graph->status != TALUS_OK)
         return;
     state.site.node = &state.draft->node;

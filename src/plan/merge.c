@@ -181,7 +181,7 @@ bool tl_inline_input(const tl_node *node, int input, tl_draft *draft) {
             return false;
     }
     keep_stores(draft, node, places);
-    return true;
+    return overwrites_safely(&draft->node);
 }
 
 bool tl_store_sign(const tl_node *node, const tl_value *value, tl_value *sign, tl_draft *draft) {

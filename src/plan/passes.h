@@ -16,7 +16,7 @@ void tl_recast(tl_graph *graph, const tl_site *anywhere);
 void tl_fuse(tl_graph *graph, const tl_site *anywhere);
 
 /* Where an epilogue loads a tensor that it could work out from what it loads anyway, has it do so. */
-void tl_recompute(tl_graph *graph);
+void tl_recompute(tl_graph *graph, const tl_site *anywhere);
 
 /* Where an epilogue loads a large tensor only to see where it is positive, has its producer store that as bits. */
 void tl_pack_masks(tl_graph *graph, const tl_site *anywhere);
@@ -31,8 +31,8 @@ const int *tl_schedule(tl_graph *graph);
 /* For the passes themselves. */
 
 /* Whether a pass over it takes longer than a launch. */
-static inline bool tl_is_large(const tl_value *value) {
-    return value->count >= 1 << 16;
+static inline bool tl_is_large(const tl_value *value, const tl_site *site) {
+    return site->exhaustive || value->count >= 1 << 16;
 }
 
 /* The other node that must wait for `node` because it overwrites the slot of input `i`, or NULL. */

@@ -46,7 +46,7 @@ static talus_status make(tl_plan *plan, const tl_plan_options *options) {
     if (options->choice != TL_CHOOSE_REFERENCE) {
         tl_recast(graph, &anywhere);
         tl_fuse(graph, &anywhere);
-        tl_recompute(graph);
+        tl_recompute(graph, &anywhere);
         tl_pack_masks(graph, &anywhere);
         tl_drop_unread_stores(graph);
     }

@@ -27,7 +27,7 @@ static bool is_worth_splitting(const tl_site *site, const int *readers) {
         return false;
     const tl_value *x = node->inputs[0].value;
     bool is_made_for_it = x->producer && x->producer->op == &tl_op_map && readers[x->id] == 1;
-    return x->count >= WORTH_A_LAUNCH || site->exhaustive || (is_made_for_it && tl_is_large(x));
+    return x->count >= WORTH_A_LAUNCH || site->exhaustive || (is_made_for_it && tl_is_large(x, site));
 }
 
 /* NULL if the device has no kernel for the map. */

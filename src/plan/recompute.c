@@ -23,10 +23,10 @@ static bool is_better(const tl_node *draft, const tl_node *node) {
 
 /* Gives whether it changed the node. The sign of a tiny f16 differs from that of what it was rounded from, harmlessly.
  */
-static bool recompute_one(tl_graph *graph, tl_node *node, tl_draft *draft) {
+static bool recompute_one(tl_graph *graph, const tl_site *anywhere, tl_node *node, tl_draft *draft) {
     for (int i = node->op_input_count; i < node->input_count; i++) {
         const tl_value *value = node->inputs[i].value;
-        if (tl_is_large(value) && tl_dtype_is_float(value->dtype) && tl_inline_input(node, i, draft) &&
+        if (tl_is_large(value, anywhere) && tl_dtype_is_float(value->dtype) && tl_inline_input(node, i, draft) &&
             is_better(&draft->node, node))
             return tl_graph_place(graph, node, &draft->node);
     }
@@ -42,7 +42,7 @@ static void share_equal_sums(const tl_node *node, tl_value **stand_ins) {
                 stand_ins[outputs[i].value->id] = outputs[earlier].value;
 }
 
-void tl_recompute(tl_graph *graph) {
+void tl_recompute(tl_graph *graph, const tl_site *anywhere) {
     tl_draft *draft = tl_graph_alloc(graph, 1, sizeof *draft);
 
     tl_value **stand_ins = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof(tl_value *));
@@ -52,7 +52,7 @@ void tl_recompute(tl_graph *graph) {
         share_equal_sums(graph->nodes[n], stand_ins);
     for (int n = 0; n < graph->node_count; n++) {
         tl_node *node = graph->nodes[n];
-        while (recompute_one(graph, node, draft)) {
+        while (recompute_one(graph, anywhere, node, draft)) {
         }
         for (tl_input *input = node->inputs; input < node->inputs + node->input_count; input++)
             input->value = stand_ins[input->value->id] ? stand_ins[input->value->id] : input->value;

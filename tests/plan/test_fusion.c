@@ -1,6 +1,7 @@
 /* Fusion, scheduling and memory sharing change how much is launched and stored, and never the answer. */
 #include "core/numbers.h"
 #include "core/random.h"
+#include "ops/normalise/normalise.h"
 #include "plan/gradient.h"
 #include "plan/trial.h"
 #include "support/check.h"
@@ -14,7 +15,7 @@ static uint32_t pick(uint32_t *seed, int count) {
 }
 
 static tl_value *random_step(tl_graph *graph, uint32_t *seed, tl_value *a, tl_value *b) {
-    switch (pick(seed, 9)) {
+    switch (pick(seed, 10)) {
     case 0: return tl_add(graph, a, b);
     case 1: return tl_multiply(graph, a, b);
     case 2: return tl_unary(graph, TL_TANH, a);
@@ -23,6 +24,7 @@ static tl_value *random_step(tl_graph *graph, uint32_t *seed, tl_value *a, tl_va
     case 5: return tl_transpose(graph, a, (const int[]){1, 0});
     case 6: return tl_subtract(graph, a, tl_scale(graph, tl_sum(graph, b, 0, 0), 0.1));
     case 7: return tl_softmax(graph, a);
+    case 8: return tl_unary(graph, TL_RELU, tl_normalise(graph, a, &(tl_normalisation){.epsilon = 0.5}, NULL));
     default: return tl_reshape(graph, tl_reshape(graph, a, TL_SHAPE(a->count)), a->shape);
     }
 }
@@ -55,8 +57,9 @@ static void random_graphs_give_the_same_answers_fused(void **state) {
         tl_trial fused, plain;
         build_random(&fused, TALUS_F64, (uint32_t)seed);
         build_random(&plain, TALUS_F64, (uint32_t)seed);
-        assert_ok(tl_trial_plan(&fused, device,
-                                &(tl_plan_options){.choice = TL_CHOOSE_BY_RULE, .threads = 1 + (seed % 50 == 0)}));
+        assert_ok(tl_trial_plan(
+            &fused, device,
+            &(tl_plan_options){.choice = TL_CHOOSE_BY_RULE, .threads = 1 + (seed % 50 == 0), .option = seed % 2}));
         assert_ok(tl_trial_plan(&plain, cpu, &(tl_plan_options){.choice = TL_CHOOSE_REFERENCE, .threads = 1}));
         assert_ok(tl_trial_run(&fused, 2));
         assert_ok(tl_trial_run(&plain, 2));
