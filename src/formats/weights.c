@@ -32,7 +32,7 @@ talus_status tl_take_tensor(const tl_model *model, const tl_parameter *parameter
 }
 
 static const tl_parameter *find_parameter(const tl_model *model, const char *name) {
-    for (int i = 0; model && i < model->parameter_count; i++)
+    for (int i = 0; i < model->parameter_count; i++)
         if (strcmp(model->parameters[i].name, name) == 0)
             return &model->parameters[i];
     return NULL;
@@ -41,7 +41,7 @@ static const tl_parameter *find_parameter(const tl_model *model, const char *nam
 /* A view, whose `data` is NULL if the file has no such tensor. */
 static tl_array find_tensor(const tl_weights *file, const char *name) {
     const tl_array *tensor = tl_safetensors_find(&file->contents, name);
-    const tl_parameter *spare = tensor ? NULL : find_parameter(file->spare, name);
+    const tl_parameter *spare = tensor || !file->spare ? NULL : find_parameter(file->spare, name);
     if (spare)
         return (tl_array){file->spare->dtype, spare->shape, .data = spare->values};
     return tensor ? (tl_array){tensor->dtype, tensor->shape, .data = tensor->data} : (tl_array){0};

@@ -1,6 +1,8 @@
 """talus export: ONNX files give talus's own results in ONNX Runtime, and every format of weights comes back."""
 
 import json
+import re
+from typing import Any
 
 import numpy as np
 import onnx
@@ -8,10 +10,11 @@ import pytest
 from safetensors import safe_open
 
 ACTIVATIONS = "relu silu sigmoid hard_sigmoid hard_swish relu6 tanh lecun_tanh softplus abs exp gelu softmax"
+PLAIN = "erf sin cos flatten identity dropout global_avg_pool global_max_pool"
 LINE, IMAGE, VOLUME, INDICES = {"inputs": "line"}, {"inputs": "image"}, {"inputs": "volume"}, {"inputs": "indices"}
 POSITIVE = {"inputs": "positive"}
 INPUTS = {"image": [4, 7, 6], "line": [3, 8], "volume": [2, 4, 5, 3], "indices": [5], "boxes": [4, 2], "starts": [3]}
-HELPERS = [
+HELPERS: list[dict[str, Any]] = [
     {"type": "sigmoid", "name": "positive", **IMAGE},
     {"type": "dense", "name": "encoder", "units": 5, **LINE},
     {"type": "conv", "name": "owner", "filters": 4, "window": 1, **IMAGE},
@@ -21,11 +24,13 @@ HELPERS = [
 ]
 UNEVEN = [[0, 2], [1, 0]]
 # Each is an output. Those that name no input take the image.
-LAYERS = [
-    *({"type": name} for name in ACTIVATIONS.split()),
-    *({"type": name} for name in "erf sin cos flatten identity dropout global_avg_pool global_max_pool".split()),
+LAYERS: list[dict[str, Any]] = [
+    *({"type": name} for name in f"{ACTIVATIONS} {PLAIN}".split()),
     *({"type": name, **POSITIVE} for name in ("log", "sqrt")),
-    *({"type": name, "inputs": ["positive", "gains"]} for name in "subtract multiply divide minimum maximum raise".split()),
+    *(
+        {"type": name, "inputs": ["positive", "gains"]}
+        for name in ["subtract", "multiply", "divide", "minimum", "maximum", "raise"]
+    ),
     {"type": "leaky_relu", "slope": 0.3},
     {"type": "elu", "alpha": 0.7},
     {"type": "gelu", "approximate": True},
@@ -83,8 +88,11 @@ LAYERS = [
     {"type": "constant", "values": [1, 2], "inputs": []},
     {"type": "relu", "phase": "train"},
 ]
-RANDOM = [{"type": "random", "distribution": "uniform"}, {"type": "dropout", "rate": 0.25, "always": True}]
-CLASSIFIER = {
+RANDOM: list[dict[str, Any]] = [
+    {"type": "random", "distribution": "uniform"},
+    {"type": "dropout", "rate": 0.25, "always": True},
+]
+CLASSIFIER: dict[str, Any] = {
     "input": [3, 6, 6],
     "classes": ["cat", "dog", 'f"öx'],
     "preprocessing": {"scale": 1 / 255, "mean": [0.4, 0.5, 0.6], "deviation": [0.2, 0.3, 0.4], "resize": 8, "crop": 6},
@@ -116,8 +124,8 @@ def test_every_layer_gives_the_same_in_onnx_runtime(bench, root):
     random = np.random.default_rng(0)
     x = {name: random.normal(size=(3, *shape)).astype(np.float32) for name, shape in INPUTS.items()}
     x["indices"] = random.integers(0, 4, (3, 5)).astype(np.float32)
-    x["boxes"] = np.float32([[[0, 2], [4, 6], [1, 0], [5, 2]]] * 3)
-    x["starts"] = np.float32([[0, 0, 0], [1, -2, 3], [3, 1, -1]])
+    x["boxes"] = np.array([[[0, 2], [4, 6], [1, 0], [5, 2]]] * 3, np.float32)
+    x["starts"] = np.array([[0, 0, 0], [1, -2, 3], [3, 1, -1]], np.float32)
     layers = [{**IMAGE, **layer, "name": f"{layer['type']}.{i}"} for i, layer in enumerate(LAYERS + RANDOM)]
     definition = {
         "inputs": [{"name": name, "shape": shape} for name, shape in INPUTS.items()],
@@ -196,7 +204,9 @@ def test_safetensors_has_pytorchs_names(bench, classifier):
 def test_refusals_leave_the_file_alone(bench):
     layers = [{"type": "lstm", "name": "memory", "units": 2, "inputs": ["x", "flags"]}]
     inputs = [{"name": "x", "shape": [2, 3]}, {"name": "flags", "shape": [1, 3]}]
-    trained = train(bench, {"inputs": inputs, "layers": layers, "loss": "value"}, [np.ones((2, 2, 3)), np.ones((2, 1, 3))])
+    trained = train(
+        bench, {"inputs": inputs, "layers": layers, "loss": "value"}, [np.ones((2, 2, 3)), np.ones((2, 1, 3))]
+    )
     out = bench.folder / "out.onnx"
     out.write_text("earlier")
     for arguments, words in [
@@ -208,3 +218,11 @@ def test_refusals_leave_the_file_alone(bench):
     ]:
         assert words in bench.talus("export", *arguments, status=2).stderr
     assert out.read_text() == "earlier"
+
+
+@pytest.mark.usefixtures("fashion_mnist")
+def test_the_manuals_sample(bench, root):
+    (sample,) = re.findall(r"```sh\n(.*?)```", (root / "docs/exchange.md").read_text(), re.DOTALL)
+    trained, _, evaluated = (bench.talus.json(*line.split()[1:], cwd=bench.folder) for line in sample.splitlines())
+    assert evaluated["accuracy"] == pytest.approx(trained["accuracy"], abs=2e-4)
+    assert evaluated["accuracy"] > 0.3

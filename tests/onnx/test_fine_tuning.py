@@ -54,7 +54,9 @@ def test_a_head_that_does_not_fit_is_replaced(bench, graph, source):
         arguments = [as_onnx(bench, graph)]
     if source == "saved onnx":
         bench.talus("export", arguments[0], "--out", bench.folder / "saved.talus")
-        np.testing.assert_array_equal(bench.predict(bench.folder / "saved.talus", [X]), bench.predict(arguments[0], [X]))
+        np.testing.assert_array_equal(
+            bench.predict(bench.folder / "saved.talus", [X]), bench.predict(arguments[0], [X])
+        )
         arguments = [bench.folder / "saved.talus"]
     notices = tune(bench, *arguments, "--freeze", "backbone")
     assert 'the head "fc" is for 7 classes' in notices
@@ -125,7 +127,9 @@ def test_an_lstms_two_biases_are_added(bench, graph):
     tensors = {role: RANDOM.normal(size=shape).astype(np.float32) for role, shape in shapes.items()}
     iofg = {role: array.reshape(4, 2, -1)[[0, 3, 1, 2]].reshape(1, *array.shape) for role, array in tensors.items()}
     x = graph.Transpose(graph.input(["batch", 3, 5]), perm=[2, 0, 1])
-    x = graph.LSTM(x, iofg["weight_ih"], iofg["weight_hh"], np.hstack([iofg["bias_ih"], iofg["bias_hh"]]), hidden_size=2)
+    x = graph.LSTM(
+        x, iofg["weight_ih"], iofg["weight_hh"], np.hstack([iofg["bias_ih"], iofg["bias_hh"]]), hidden_size=2
+    )
     steps = RANDOM.normal(size=(2, 3, 5)).astype(np.float32)
     expected = bench.expect(bench.save(graph.model(x)), [steps])[0][:, 0].transpose(1, 2, 0)
     for layer, suffix in (("rnn", "_l0"), ("rnn_l1", "_l1")):

@@ -64,7 +64,9 @@ def u_net(graph, batch, height=7, width=9):
     x = graph.ConvTranspose(x, graph.weights(2, 3, 2, 2), graph.weights(3), strides=[2, 2])
     x = graph.Pad(x, graph.Concat([0] * 6, graph.Sub(graph.Shape(skip, start=2), graph.Shape(x, start=2)), axis=0))
     x = graph.Resize(graph.Concat(skip, x, axis=1), "", [1.0, 1, 2, 1.5], mode="cubic")
-    return graph.Resize(x, "", "", graph.Concat(graph.Shape(x, end=2), graph.Shape(skip, start=2), axis=0), mode="linear")
+    return graph.Resize(
+        x, "", "", graph.Concat(graph.Shape(x, end=2), graph.Shape(skip, start=2), axis=0), mode="linear"
+    )
 
 
 def integers(graph, batch):
@@ -152,7 +154,10 @@ def test_damaged_files_are_refused(bench, graph):
         (model.SerializeToString(), "but the file has 432 for it"),
         (b"\x08\x08\x3a\xff\xff\xff\xff\x07", "damaged or cut short"),
         *(
-            (b"\x08\x02\x3a" + bytes([len(part) & 127 | 128, len(part) >> 7 & 127 | 128, len(part) >> 14]) + part, "0 inputs")
+            (
+                b"\x08\x02\x3a" + bytes([len(part) & 127 | 128, len(part) >> 7 & 127 | 128, len(part) >> 14]) + part,
+                "0 inputs",
+            )
             for part in (empty_nodes, nested)
         ),
     ]:
@@ -179,7 +184,10 @@ def test_external_data_stays_in_the_models_folder(bench, graph):
     leaves = "leads out of the model's folder"
     for location, words in [
         ("sub/inner", None),
-        *((name, leaves) for name in ("../model-outside", str(outside), "sub/../../model-outside", "link", "up/model-outside")),
+        *(
+            (name, leaves)
+            for name in ("../model-outside", str(outside), "sub/../../model-outside", "link", "up/model-outside")
+        ),
         ("absent", 'no file "absent"'),
         ("pipe", "not a regular file"),
         ("short", "but the file has 4 for it"),

@@ -21,7 +21,13 @@ NOT_COMPARABLE = re.compile(r"test_training_dropout(_default)?(_mask)?|.*BFLOAT1
 
 
 NOTICE = ctypes.CFUNCTYPE(None, c_char_p, c_void_p)
-DTYPES = ["float32", "float64", "bfloat16", "float16", *(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", ""))]
+DTYPES = [
+    "float32",
+    "float64",
+    "bfloat16",
+    "float16",
+    *(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", "")),
+]
 
 
 def struct(*fields):
@@ -38,7 +44,9 @@ class Model:
         self.library, self.handle, self.notices = library, c_void_p(), ""
         self.callback = NOTICE(lambda text, _: setattr(self, "notices", self.notices + text.decode()))
         unset = [(c_void_p, None), (c_int64, 0)] * 2
-        options = struct((c_char_p, b"cpu"), (c_int32, dtype), (c_int32, 0), (c_int64, 1), *unset, (NOTICE, self.callback))
+        options = struct(
+            (c_char_p, b"cpu"), (c_int32, dtype), (c_int32, 0), (c_int64, 1), *unset, (NOTICE, self.callback)
+        )
         status = library.talus_model_load(bytes(path), byref(options), byref(self.handle))
         assert status in (0, 1), library.talus_error()
         self.refusal = library.talus_error().decode() if status else None
@@ -81,7 +89,7 @@ def store_settings(graph, arrays):
     """Gives the arrays that remain inputs. A model needs one, even if it is not used."""
     stored, operations = {tensor.name for tensor in graph.initializer}, {node.op_type for node in graph.node}
     given = dict(zip([port.name for port in graph.input if port.name not in stored], arrays, strict=True))
-    data = list(given)[: None if operations <= JOINING else 0 if operations <= SOURCES else 1]
+    data = list(given)[: None if operations <= JOINING else 0 if operations <= SOURCES or "Range" in operations else 1]
     graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in given.items() if name not in data)
     if data:
         return [given[name] for name in data]

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Room is for the messages, the constants that folding makes, and the model's copy of the weights. */
-enum { LEAST_ROOM = 256 << 20 };
+enum { LEAST_ROOM = 64 << 20 };
 enum { NEWEST_OPSET = 25 };
 
 /* Writers put fields in the order of their numbers, so a small format version comes first. */

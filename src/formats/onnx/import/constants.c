@@ -22,7 +22,9 @@ void *tl_onnx_new_constant(tl_onnx_import *in, talus_dtype dtype, tl_shape shape
     return exists ? array.data : NULL;
 }
 
-bool tl_onnx_is_all(const tl_onnx_value *x, double number) {
+bool tl_onnx_is_all(tl_onnx_import *in, const tl_onnx_value *x, double number) {
+    if (in->status != TALUS_OK || !tl_onnx_check(in, tl_onnx_charge(in->file, (double)tl_onnx_count(x))))
+        return false; /* the room bounds time too */
     for (int64_t i = 0, count = tl_onnx_count(x); x->elements && i < count; i++)
         if (tl_onnx_element(x, i) != number)
             return false;

@@ -125,7 +125,7 @@ int64_t tl_onnx_product(const tl_shape *shape, int first, int end);
 tl_onnx_value tl_onnx_wrap(const tl_array *array);
 /* A constant of zeros, whose elements the caller fills unless this gives NULL. */
 void *tl_onnx_new_constant(tl_onnx_import *in, talus_dtype dtype, tl_shape shape, tl_onnx_value *made);
-bool tl_onnx_is_all(const tl_onnx_value *x, double number);
+bool tl_onnx_is_all(tl_onnx_import *in, const tl_onnx_value *x, double number);
 /* Whether it is an initialiser called LAYER.`role`. */
 bool tl_onnx_is_named(const tl_onnx_value *x, const char *role);
 bool tl_onnx_holds_batch(const tl_onnx_value *x);

@@ -23,7 +23,8 @@ static tl_onnx_value gates_of(tl_onnx_import *in, int input, int direction, int 
     /* talus's own exports name the table after the parameter. */
     const char *suffix = stored.stored_name ? strstr(stored.stored_name, "_iofg") : NULL;
     if (suffix && suffix - stored.stored_name < 2 * TL_MAX_NAME)
-        made.stored_name = tl_arena_format(&in->file->arena, "%.*s", (int)(suffix - stored.stored_name), stored.stored_name);
+        made.stored_name =
+            tl_arena_format(&in->file->arena, "%.*s", (int)(suffix - stored.stored_name), stored.stored_name);
     return made;
 }
 
@@ -37,7 +38,7 @@ static void check_is_plain(tl_onnx_import *in, int64_t steps) {
         tl_onnx_lacks(in, "an LSTM with clipping, coupled gates or other activations");
     for (int input = LENGTHS; input <= PEEPHOLES; input++) {
         tl_onnx_value given = tl_onnx_has_input(in, input) ? tl_onnx_input(in, input) : (tl_onnx_value){0};
-        if (tl_onnx_has_input(in, input) && !tl_onnx_is_all(&given, input == LENGTHS ? (double)steps : 0))
+        if (tl_onnx_has_input(in, input) && !tl_onnx_is_all(in, &given, input == LENGTHS ? (double)steps : 0))
             tl_onnx_lacks(in,
                           "an LSTM with peepholes, sequences of several lengths, or a first state other than zeros");
     }

@@ -116,7 +116,7 @@ const TlPb__Attribute *tl_onnx_attribute(const tl_onnx_import *in, const char *n
 
 int64_t tl_onnx_integer(const tl_onnx_import *in, const char *name, int64_t otherwise) {
     const TlPb__Attribute *found = tl_onnx_attribute(in, name);
-    return found ? found->integer : otherwise;
+    return found ? tl_max(-TL_ONNX_MOST_ELEMENTS, tl_min(TL_ONNX_MOST_ELEMENTS, found->integer)) : otherwise;
 }
 
 double tl_onnx_number(const tl_onnx_import *in, const char *name, double otherwise) {

@@ -29,7 +29,8 @@ static json_t *group_keys(const tl_onnx_import *in, const char *type, int64_t gr
 /* PyTorch writes its GroupNorm as one of these with ones and zeros, which are no weights. */
 static tl_onnx_value import_instance_norm(tl_onnx_import *in, const char *type) {
     tl_onnx_value x = tl_onnx_input(in, 0), weight = tl_onnx_input(in, 1), bias = tl_onnx_input(in, 2);
-    bool affine = tl_onnx_is_named(&weight, "weight") || !tl_onnx_is_all(&weight, 1) || !tl_onnx_is_all(&bias, 0);
+    bool affine =
+        tl_onnx_is_named(&weight, "weight") || !tl_onnx_is_all(in, &weight, 1) || !tl_onnx_is_all(in, &bias, 0);
     return add_normalisation(in, x, group_keys(in, type, tl_onnx_image_shape(in, &x, 0).dims[0], affine),
                              affine ? 2 : 0);
 }
