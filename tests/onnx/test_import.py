@@ -107,6 +107,15 @@ def test_layers_take_the_names_of_their_weights_and_share_them(bench, graph):
     assert [layer["name"] for layer in described["layers"]][-2:] == ["body.0", x]
 
 
+def test_initialisers_train_unless_they_come_before_all_weights(bench, graph):
+    x = graph.Sub(graph.input([1, 4]), graph.weights(4, name="mean.weight"))
+    x = graph.Concat(graph.weights(1, 2, name="token.weight"), graph.Gemm(x, graph.weights(4, 4)), axis=1)
+    x = graph.Add(x, graph.weights(6, name="positions.weight"))
+    tensors = bench.talus.json("inspect", bench.save(graph.model(x)))["tensors"]
+    assert [tensor["name"] for tensor in tensors if not tensor["trainable"]] == ["mean.weight"]
+    assert len(tensors) == 4
+
+
 def test_every_missing_operation_is_named_at_once(bench, graph):
     x = graph.input(["batch", 4])
     graph.Hardmax(x)  # no output needs it

@@ -85,12 +85,6 @@ static void lay_out(tl_onnx_import *in, const tl_onnx_value *values, tl_shape *s
         tl_onnx_lacks(in, "broadcasting over more than 4 separate axes");
 }
 
-/* An initialiser is a weight, unless it comes before all others: then it is the input's mean or deviation. */
-static int view_operand(tl_onnx_import *in, tl_onnx_value x, tl_shape shape, const tl_onnx_value *other) {
-    bool is_weight = x.stored_name && tl_dtype_is_float(x.dtype) && (other->is_learned || x.is_learned);
-    return x.elements ? tl_onnx_add_constant(in, x, shape, is_weight) : tl_onnx_view(in, x, shape);
-}
-
 tl_onnx_value tl_onnx_combined(tl_onnx_import *in, const char *type, tl_onnx_value a, tl_onnx_value b) {
     tl_onnx_value values[] = {tl_onnx_raised(a, b.shape.rank), tl_onnx_raised(b, a.shape.rank),
                               tl_onnx_broadcast(in, a, b)};
@@ -100,6 +94,6 @@ tl_onnx_value tl_onnx_combined(tl_onnx_import *in, const char *type, tl_onnx_val
     lay_out(in, values, shapes);
     int inputs[2];
     for (int i = 0; i < 2; i++)
-        inputs[i] = view_operand(in, values[i], shapes[i], &values[1 - i]);
+        inputs[i] = tl_onnx_view_operand(in, values[i], shapes[i], &values[2]);
     return tl_onnx_held_by(values[2], tl_onnx_add_layer(in, json_pack("{s:s}", "type", type), inputs, 2, shapes[2]));
 }

@@ -147,6 +147,8 @@ tl_shape tl_onnx_item_shape(const tl_onnx_value *x);
 tl_shape tl_onnx_item_shape_around(const tl_onnx_value *x, int *axis);
 /* A layer that holds x in this shape. */
 int tl_onnx_view(tl_onnx_import *in, tl_onnx_value x, tl_shape shape);
+/* The same where an initialiser is a weight, unless it comes before all others, as the input's mean does. */
+int tl_onnx_view_operand(tl_onnx_import *in, tl_onnx_value x, tl_shape shape, const tl_onnx_value *result);
 int tl_onnx_add_layer(tl_onnx_import *in, json_t *keys, const int *inputs, int count, tl_shape shape);
 int tl_onnx_add_constant(tl_onnx_import *in, tl_onnx_value x, tl_shape shape, bool trainable);
 /* Gives a layer a tensor, which has the elements of `shape`. A tensor named NAME.`role` gives the layer that name. */

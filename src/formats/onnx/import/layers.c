@@ -143,6 +143,11 @@ int tl_onnx_view(tl_onnx_import *in, tl_onnx_value x, tl_shape shape) {
     return tl_onnx_add_layer(in, keys, &x.layer, 1, shape);
 }
 
+int tl_onnx_view_operand(tl_onnx_import *in, tl_onnx_value x, tl_shape shape, const tl_onnx_value *result) {
+    bool is_weight = x.stored_name && tl_dtype_is_float(x.dtype) && result->is_learned;
+    return x.elements ? tl_onnx_add_constant(in, x, shape, is_weight) : tl_onnx_view(in, x, shape);
+}
+
 tl_onnx_value tl_onnx_held_by(tl_onnx_value like, int layer) {
     return (tl_onnx_value){like.shape,       like.dtype,     like.batch_axis,
                            like.batch_outer, .layer = layer, .is_learned = like.is_learned};

@@ -190,7 +190,7 @@ static tl_onnx_value join_data(tl_onnx_import *in, const tl_onnx_value *parts, i
         item.dims[item_axis] = parts[i].shape.dims[axis];
         sum.dims[item_axis] += item.dims[item_axis];
         if (item.dims[item_axis] > 0)
-            inputs[taken++] = tl_onnx_view(in, parts[i], item);
+            inputs[taken++] = tl_onnx_view_operand(in, parts[i], item, &like);
         if (taken == TL_MAX_LAYER_INPUTS || (i == count - 1 && taken > 1)) {
             inputs[0] =
                 tl_onnx_add_layer(in, json_pack("{s:s, s:i}", "type", "concat", "axis", item_axis), inputs, taken, sum);
