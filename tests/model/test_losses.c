@@ -198,6 +198,12 @@ static void awkward_batches_stay_finite(UNUSED void **state) {
     assert_near(results[0], (1 + 9 + 1) / 4.0, 1e-12);
 }
 
+static void labels_must_suit_the_narrowest_head(UNUSED void **state) {
+    tl_model *model = resolved_model(NET("'loss': [{'type': 'cross_entropy', 'input': 'relu1'}, 'cross_entropy']"));
+    assert_int_equal(model->columns[1].classes, 2);
+    tl_model_destroy(model);
+}
+
 static void mistakes_name_the_loss(UNUSED void **state) {
     static const char *const cases[][2] = {
         {NET("'loss': 'crossentropy'"), "unknown loss \"crossentropy\"; did you mean \"cross_entropy\"?"},
@@ -216,7 +222,6 @@ static void mistakes_name_the_loss(UNUSED void **state) {
         {NET("'loss': {'type': 'infogain', 'matrix': [[1, 2], [3]]}"), "differ in length"},
         {NET("'loss': {'type': 'infogain', 'matrix': [1, 2]}"), "a row for each of the 2 channels"},
         {NET("'loss': ['mse', 'cross_entropy']"), "read \"label\" differently"},
-        {NET("'loss': ['cross_entropy', {'type': 'cross_entropy', 'input': 'relu1'}]"), "has 3 classes"},
         {NET("'loss': ['mse', {'type': 'l1', 'name': 'mse'}]"), "has that name"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
@@ -272,9 +277,8 @@ static void any_mixture_of_keys_is_refused_or_lowers(UNUSED void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_EACH_DEVICE(every_type_gives_pytorchs_figures),
-        cmocka_unit_test(awkward_batches_stay_finite),
-        cmocka_unit_test(mistakes_name_the_loss),
+        ON_EACH_DEVICE(every_type_gives_pytorchs_figures),          cmocka_unit_test(awkward_batches_stay_finite),
+        cmocka_unit_test(labels_must_suit_the_narrowest_head),      cmocka_unit_test(mistakes_name_the_loss),
         cmocka_unit_test(any_mixture_of_keys_is_refused_or_lowers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
