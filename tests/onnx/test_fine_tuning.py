@@ -1,7 +1,9 @@
 """Weights from other programs, and training a model that has them on other data."""
 
 import json
+import zipfile
 
+import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -105,14 +107,17 @@ def test_a_trained_head_goes_only_for_other_class_names(bench):
     assert "cta" in train_on(bench.folder / "cat.talus", ["cta", "dog"], status=2)
 
 
-def test_pytorchs_names_and_types(bench, graph):
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_pytorchs_names_and_types(bench, graph, dtype):
     model, path = write(bench, "model.json", DEFINITION), as_onnx(bench, graph)
     scores = np.exp(bench.expect(path, [X])[0])
-    wrapped = {f"module._orig_mod.{name}": array.astype(np.float16) for name, array in WEIGHTS.items()}
+    wrapped = {f"module._orig_mod.{name}": array.astype(dtype) for name, array in WEIGHTS.items()}
     wrapped |= {"module.norm.num_batches_tracked": np.array(9), "module.aux.weight": np.ones(2, np.float32)}
     notices = bench.run(model, [X], "--weights", write(bench, "wrapped.safetensors", wrapped)).stderr
     assert notices.endswith('matches 1 of its tensors: "aux.weight"\n')
-    np.testing.assert_allclose(bench.result(), scores / scores.sum(axis=1, keepdims=True), atol=0.01)
+    np.testing.assert_allclose(
+        bench.result(), scores / scores.sum(axis=1, keepdims=True), atol=10 * float(ml_dtypes.finfo(dtype).eps)
+    )
 
     head = write(bench, "head.safetensors", {name: 0 * WEIGHTS[name] for name in ("fc.weight", "fc.bias")})
     np.testing.assert_allclose(bench.predict(model, [X], "--weights", f"{path},{head}"), 1 / 7, rtol=1e-6)
@@ -120,6 +125,12 @@ def test_pytorchs_names_and_types(bench, graph):
 
     wrong = write(bench, "wrong.safetensors", WEIGHTS | {"fc.weight": np.ones((7, 25), np.float32)})
     assert 'layer "fc" needs "fc.weight" to be 7x24' in bench.run(model, [X], "--weights", wrong, status=2).stderr
+
+
+def test_a_pickle_is_refused_with_the_way_to_convert_it(bench):
+    with zipfile.ZipFile(bench.folder / "model.pt", "w") as archive:
+        archive.writestr("model/data.pkl", b"")
+    assert "safetensors.torch.save_file" in bench.run("lenet", [X], "--weights", archive.filename, status=2).stderr
 
 
 def test_an_lstms_two_biases_are_added(bench, graph):
