@@ -81,22 +81,23 @@ static talus_status sample_groups(sampling *s) {
     const tl_spot *spot = s->spot;
     const tl_node *node = spot->node;
     int type = spot->real;
-    void *arguments[3 + TL_MAX_OPERANDS] = {(void *)node->params,
-                                            calloc((size_t)node->count + 1, tl_dtype_size(spot->real)), &type};
-    void **outputs = arguments + 3 + node->op_input_count;
-    bool allocated = arguments[1];
+    void *result = calloc((size_t)node->count + 1, tl_dtype_size(spot->real)), *outputs[TL_MAX_OUTPUTS] = {0};
+    void *arguments[3 + TL_MAX_OPERANDS] = {(void *)node->params, result, &type};
+    bool allocated = result;
     for (int i = 0; i < node->op_input_count; i++)
         arguments[3 + i] = spot->operands[i];
-    for (int o = 0; o < node->op_output_count; o++)
-        allocated &= (outputs[o] = calloc(1, tl_value_bytes(node->outputs[o].value))) != NULL;
+    for (int o = 0; o < node->op_output_count; o++) {
+        arguments[3 + node->op_input_count + o] = outputs[o] = calloc(1, tl_value_bytes(node->outputs[o].value));
+        allocated = allocated && outputs[o];
+    }
     for (int64_t i = 0, groups = tl_min(node->groups, SAMPLED_GROUPS); allocated && i < groups; i++) {
         int64_t group = pick(i, groups, node->groups);
         node->op->compiled[spot->real == TALUS_F64](group, arguments);
-        take_written(s, group, arguments[1], outputs);
+        take_written(s, group, result, outputs);
     }
-    for (int o = 0; o < node->op_output_count; o++)
+    for (int o = 0; o < TL_MAX_OUTPUTS; o++)
         free(outputs[o]);
-    free(arguments[1]);
+    free(result);
     return allocated ? TALUS_OK : tl_out_of_memory();
 }
 

@@ -80,9 +80,11 @@ static bool describe(tl_graph *graph, const tl_value *x, const tl_normalisation 
         return false;
     int64_t channels = x->shape.rank ? x->shape.dims[x->shape.rank - 1] : 1;
     int64_t groups = how->groups ? how->groups : channels, sets = how->groups ? x->shape.dims[0] : 1;
-    if (x->shape.rank < 2 || groups < 1 || channels % groups != 0)
-        return tl_graph_fail(graph, TALUS_BAD_INPUT, "a tensor of shape %s cannot be normalised in %lld groups",
-                             tl_shape_label(&x->shape).text, (long long)groups);
+    if (x->shape.rank < 2 || groups < 1 || channels % groups != 0) {
+        tl_graph_fail(graph, TALUS_BAD_INPUT, "a tensor of shape %s cannot be normalised in %lld groups",
+                      tl_shape_label(&x->shape).text, (long long)groups);
+        return false;
+    }
     *s = (statistics){.graph = graph, .view = TL_SHAPE(sets, x->count / sets / channels, groups, channels / groups)};
     s->scale = per_channel(s, how->scale, 1);
     s->shift = per_channel(s, how->shift, 0);

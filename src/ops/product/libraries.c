@@ -66,14 +66,14 @@ static talus_status run(const void *state, tl_stream *stream, const tl_buffer *b
 static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
     const tl_node *node = site->node;
     const tl_vendor_plan *plans = NULL;
-    if (variant >= find_plans(site, &plans))
+    if (variant >= find_plans(site, &plans) || !plans)
         return tl_fail(TALUS_INTERNAL, "a product has no plan %d in a library", variant);
     talus_dtype type = (talus_dtype)plans->product->result_type;
     bool is_direct = tl_node_only_stores(node) && node->outputs[0].value->dtype == type;
     call *job = tl_arena_alloc(site->arena, 1, sizeof *job);
     task->label =
         tl_arena_format(site->arena, "%s %d", tl_library_name((tl_library)plans->product->library), variant + 1);
-    if (!job  || !task->label)
+    if (!job || !task->label)
         return tl_out_of_memory();
     *job = (call){&plans[variant],
                   is_direct ? 0 : (size_t)tl_round_up(node->count * (int64_t)tl_dtype_size(type), ALIGNMENT)};

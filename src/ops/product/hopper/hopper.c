@@ -53,7 +53,8 @@ static const char *constants_of(const tl_site *site, const tl_hopper_problem *pr
 static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
     tl_hopper_problem problem;
     tl_hopper_tiling tilings[TL_HOPPER_TILINGS];
-    if (variant >= rank(site, &problem, tilings))
+    int count = rank(site, &problem, tilings);
+    if (count == 0 || variant >= count)
         return tl_fail(TALUS_INTERNAL, "a product has no tiling %d", variant);
     const tl_hopper_tiling *t = &tilings[variant];
     int consumers = t->warpgroups_m * t->warpgroups_n;
