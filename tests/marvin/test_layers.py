@@ -266,3 +266,28 @@ def test_image_data_leaves_interleaved_bgr_bytes(folder):
     source = folder.layer("ImageData", "d", (), "x y", phase="Testing", image_output=[4, 5], mean_value=128, **files)
     (seen,) = weightless(folder, photos, [source], "x")
     close(seen, photos[..., ::-1].reshape(2, 3, 4, 5) - 128.0)
+
+
+def test_an_lstm_trains_by_the_gradient_of_its_formula(folder):
+    x, cont, labels = folder.normal(4, 2, 3), np.ones((4, 2, 1)), folder.random.integers(0, 3, (4, 2, 1))
+    cont[2, 1] = 0
+    w = {name: value.astype(float) for name, value in lstm_weights(folder, 3, 3).items()}
+    loss = folder.layer("Loss", "l", "p y", mode="MultinomialLogistic_StableSoftmax")
+    layers = [
+        folder.layer("LSTM", "h", "x cont", num_output=3, bias_lr_mult=1),
+        folder.layer("Softmax", "p", "h"),
+        loss,
+    ]
+    folder.network([folder.data(4, x=x, cont=cont, y=labels), *layers], max_iter=1, base_lr=1, weight_decay=0)
+    folder.run("marvin", "train", "net.json", folder.write("in.marvin", list(w.items())))
+
+    def loss_at(name, index, change):
+        moved = w[name].copy()
+        moved[index] += change
+        p = softmax(lstm(x, cont, w | {name: moved}).reshape(8, 3))
+        return -np.log(p[range(8), labels.ravel()]).mean()
+
+    trained = dict(folder.records("net.marvin"))
+    for name, before in w.items():
+        slopes = [(loss_at(name, i, 1e-5) - loss_at(name, i, -1e-5)) / 2e-5 for i in np.ndindex(before.shape)]
+        close(before - trained[name], np.reshape(slopes, before.shape))
