@@ -1,10 +1,13 @@
 /* Descriptions of models, weights and arrays, as JSON. */
 #include "core/archive.h"
+#include "core/dtype.h"
 #include "formats/formats.h"
 #include "formats/weights.h"
 #include "model/parameters.h"
 #include "train/describe.h"
 #include "train/handles.h"
+
+#include <zlib.h>
 
 static json_t *number_list(const double *values, int count) {
     json_t *list = json_array();
@@ -22,10 +25,10 @@ static json_t *describe_layer(const tl_model *network, const tl_layer *layer) {
     for (int i = 0; i < layer->parameter_count; i++)
         parameters += learnt_size(&network->parameters[layer->first_parameter + i]);
     const tl_field *field = &layer->field;
-    return json_pack("{ss ss so* so sI so so so}", "name", layer->name, "type", layer->type->name, "rows", layer->rows > 1 ? json_integer(layer->rows) : NULL, "shape",
-                     tl_json_shape(&layer->shape), "parameters", parameters, "field",
-                     number_list(field->size, field->rank), "stride", number_list(field->stride, field->rank), "offset",
-                     number_list(field->offset, field->rank));
+    return json_pack("{ss ss so* so sI so so so}", "name", layer->name, "type", layer->type->name, "rows",
+                     layer->rows > 1 ? json_integer(layer->rows) : NULL, "shape", tl_json_shape(&layer->shape),
+                     "parameters", parameters, "field", number_list(field->size, field->rank), "stride",
+                     number_list(field->stride, field->rank), "offset", number_list(field->offset, field->rank));
 }
 
 static json_t *describe_columns(const tl_model *network, int first, int end) {
@@ -48,18 +51,27 @@ static json_t *describe_measures(const tl_model *network, int first, int end) {
     return list;
 }
 
-static json_t *describe_tensors(const tl_model *network) {
+/* NULL if `held` has no values for it. */
+static json_t *describe_checksum(const tl_model *held, int index) {
+    const tl_parameter *parameter = index < held->parameter_count ? &held->parameters[index] : NULL;
+    if (!parameter || !parameter->values)
+        return NULL;
+    return json_sprintf("%08lx", crc32_z(0, parameter->values, (size_t)parameter->count * tl_dtype_size(held->dtype)));
+}
+
+static json_t *describe_tensors(const tl_model *network, const tl_model *held) {
     json_t *list = json_array();
     for (int i = 0; i < network->parameter_count; i++) {
         const tl_parameter *parameter = &network->parameters[i];
-        json_array_append_new(list, json_pack("{ss so sb}", "name", parameter->name, "shape",
+        json_array_append_new(list, json_pack("{ss so sb so*}", "name", parameter->name, "shape",
                                               tl_json_shape(&parameter->shape), "trainable",
-                                              tl_parameter_is_trainable(network, parameter)));
+                                              tl_parameter_is_trainable(network, parameter), "crc32",
+                                              describe_checksum(held, i)));
     }
     return list;
 }
 
-static json_t *describe_parts(const tl_model *network) {
+static json_t *describe_parts(const tl_model *network, const tl_model *held) {
     json_t *layers = json_array(), *outputs = json_array();
     for (int i = network->input_count; i < network->layer_count; i++)
         json_array_append_new(layers, describe_layer(network, &network->layers[i]));
@@ -69,7 +81,7 @@ static json_t *describe_parts(const tl_model *network) {
                      describe_columns(network, network->input_count, network->column_count), "outputs", outputs,
                      "losses", describe_measures(network, 0, network->loss_count), "metrics",
                      describe_measures(network, network->loss_count, network->measure_count), "layers", layers,
-                     "tensors", describe_tensors(network));
+                     "tensors", describe_tensors(network, held));
 }
 
 static json_t *describe_numbers(tl_numbers numbers, double usual) {
@@ -95,7 +107,7 @@ static json_t *describe_network(const tl_model *network, const tl_model *shapes)
         "class_names", class_names, "scale", describe_numbers(preprocessing->scale, 1), "mean",
         describe_numbers(preprocessing->mean, 0), "deviation", describe_numbers(preprocessing->deviation, 1), "steps",
         (json_int_t)network->progress.step);
-    if (json_object_update_new(description, describe_parts(shapes)) == 0)
+    if (json_object_update_new(description, describe_parts(shapes, network)) == 0)
         return description;
     json_decref(description);
     return NULL;

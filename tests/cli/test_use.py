@@ -1,6 +1,7 @@
 """eval, predict, inspect and bench."""
 
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -151,6 +152,14 @@ def test_inspect_gives_shapes_and_receptive_fields(talus):
     }
     assert talus.json("inspect", "lenet", "--input-shape", "3x32x32")["layers"][0]["shape"] == [20, 28, 28]
     assert "50x4x4" in talus("inspect", "lenet").stdout
+
+
+def test_inspect_gives_a_checksum_of_each_tensor_that_has_values(talus, job):
+    job.train("--steps", 1)
+    found = {tensor["name"]: tensor["crc32"] for tensor in talus.json("inspect", job.out)["tensors"]}
+    stored = {name: values for name, values in load_file(job.out).items() if not name.startswith("solver/")}
+    assert found == {name: f"{zlib.crc32(values.tobytes()):08x}" for name, values in stored.items()}
+    assert "crc32" not in talus.json("inspect", "lenet")["tensors"][0]
 
 
 def test_inspect_describes_arrays_and_weights(talus, job):
