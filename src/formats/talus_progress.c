@@ -34,6 +34,7 @@ static const tl_key progress_keys[] = {
     {COUNT(stale, watch.stale)},
     {COUNT(plateau_stale, watch.plateau_stale)},
     {"owes_validation", TL_KEY_FLAG, .offset = offsetof(tl_progress, watch.owes_validation)},
+    {"validation_data", TL_KEY_TEXT, .offset = offsetof(tl_progress, validation_data)},
     {"best", .kind = TL_KEY_CUSTOM},
     {"scores", .kind = TL_KEY_CUSTOM},
     {0},

@@ -50,11 +50,11 @@ talus_status tl_lowering_finish(tl_lowering *lowering, tl_lowered *lowered) {
 
 /* Fails the graph unless one of the first `count` measures is in the phase. */
 static void require_measure(tl_lowering *lowering, int count) {
-    for (int i = 0; i < count; i++)
-        if (tl_in_phase(lowering->model->measures[i].phase, lowering->training))
-            return;
+    if (tl_any_in_phase(lowering->model, count, lowering->training))
+        return;
     if (count > 0)
-        tl_graph_fail(lowering->graph, TALUS_BAD_INPUT, "the model has no loss in the phase \"%s\"; remove \"phase\" from one",
+        tl_graph_fail(lowering->graph, TALUS_BAD_INPUT,
+                      "the model has no loss in the phase \"%s\"; remove \"phase\" from one",
                       tl_phase_names[lowering->training ? TL_IN_TRAINING : TL_IN_TESTING]);
     else
         tl_graph_fail(lowering->graph, TALUS_BAD_INPUT,

@@ -141,3 +141,10 @@ talus_status tl_model_adopt_class_names(tl_model *model, const char *const *name
     model->class_names = copies;
     return TALUS_OK;
 }
+
+bool tl_any_in_phase(const tl_model *model, int count, bool training) {
+    for (int i = 0; i < count; i++)
+        if (tl_in_phase(model->measures[i].phase, training))
+            return true;
+    return false;
+}

@@ -136,3 +136,6 @@ int64_t tl_model_size(const tl_model *model);
 talus_status tl_model_copy_names(tl_model *model, const char *const *names, int64_t count, const char **copies);
 /* Does nothing if the model has names, if `names` is NULL, or if there is not one for each class. */
 talus_status tl_model_adopt_class_names(tl_model *model, const char *const *names, int64_t count);
+
+/* Whether one of the first `count` measures is in the phase. The losses come first. */
+bool tl_any_in_phase(const tl_model *model, int count, bool training);

@@ -1,5 +1,6 @@
 /* Shape inference: the walk over the layers, and what concerns the model as a whole. */
 #include "core/suggest.h"
+#include "model/layers/layers.h"
 #include "model/losses/losses.h"
 
 #include <inttypes.h>
@@ -84,7 +85,8 @@ static talus_status resolve_classes(tl_model *model, bool stated) {
 
 static talus_status resolve_layers(tl_model *model, bool classes_stated) {
     for (int i = 0; i < model->layer_count; i++) {
-        talus_status status = i < model->input_count ? resolve_input(model, i) : resolve_layer(model, &model->layers[i]);
+        talus_status status =
+            i < model->input_count ? resolve_input(model, i) : resolve_layer(model, &model->layers[i]);
         if (status != TALUS_OK)
             return i == 0 ? status : tl_fail_at(status, "layer \"%s\"", model->layers[i].name);
     }
@@ -103,6 +105,22 @@ static void warn_of_narrow_softmax(const tl_model *model, const tl_notices *noti
         if (layer->shape.dims[0] == 1 && has_softmax)
             tl_notify(notices, "%s: layer \"%s\": a softmax one unit wide is always 1; use one unit for each class",
                       model->source, layer->name);
+    }
+}
+
+/* A loss takes over only a softmax whose result reaches it unchanged. */
+static void warn_of_second_softmax(const tl_model *model, const tl_notices *notices) {
+    for (const tl_measure *loss = model->measures; loss < model->measures + model->loss_count; loss++) {
+        const tl_layer *judged = &model->layers[loss->inputs[0].layer], *layer = judged;
+        while (!tl_ends_in_softmax(layer) && layer->activation.kind == TL_NO_ACTIVATION &&
+               (layer->type == &tl_flatten_layer || layer->type == &tl_reshape_layer ||
+                layer->type == &tl_transpose_layer || layer->type == &tl_identity_layer ||
+                layer->type == &tl_dropout_layer))
+            layer = &model->layers[layer->inputs[0]];
+        if (tl_ends_in_softmax(layer) && tl_added_squashing(model, loss->inputs[0].layer) == TL_BY_SOFTMAX)
+            tl_notify(notices,
+                      "%s: layer \"%s\" ends in a softmax, and the loss applies another after \"%s\"; remove the first",
+                      model->source, layer->name, judged->name);
     }
 }
 
@@ -165,6 +183,7 @@ talus_status tl_model_resolve(tl_model *model, const tl_shape *input_shape, int6
     }
     model->resolved = true;
     warn_of_narrow_softmax(model, notices);
+    warn_of_second_softmax(model, notices);
     warn_of_misspelt_targets(model, notices);
     return TALUS_OK;
 }

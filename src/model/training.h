@@ -108,6 +108,7 @@ typedef struct tl_progress {
     int64_t items;                     /* in the data that `cursor` counts through */
     int64_t solver_start;              /* `step` less `skipped`, when the solver's state was zero */
     int64_t chosen;                    /* bits: the settings that the caller chose, which a resumed run keeps */
+    const char *validation_data;       /* as --validation named it, or NULL */
     talus_dtype dtype;                 /* of the run */
     int loss_count;
     double losses[TL_RECENT_LOSSES]; /* of the last steps, oldest first */

@@ -82,7 +82,7 @@ void tl_copy_chosen(tl_training *to, const tl_training *from, int64_t chosen) {
         to->steps = from->steps;
         to->epochs = from->epochs;
     }
-    if (chosen & TL_CHOSE_FRACTION)
+    if (chosen & TL_CHOSE_VALIDATION)
         to->validation = from->validation;
     if (chosen & TL_CHOSE_VALIDATE_EVERY)
         to->validate_every = from->validate_every;
@@ -110,7 +110,7 @@ static int64_t chosen_settings(const talus_train_options *options) {
     return bit_if(options->solver, TL_CHOSE_SOLVER) | bit_if(options->lr > 0, TL_CHOSE_LR) |
            bit_if(options->batch, TL_CHOSE_BATCH) | bit_if(options->steps || options->epochs, TL_CHOSE_LENGTH) |
            bit_if(options->freeze || options->unfreeze, TL_CHOSE_FROZEN) |
-           bit_if(options->validation || options->validation_fraction > 0, TL_CHOSE_FRACTION) |
+           bit_if(options->validation || options->validation_fraction > 0, TL_CHOSE_VALIDATION) |
            bit_if(options->validate_every, TL_CHOSE_VALIDATE_EVERY) | bit_if(options->monitor, TL_CHOSE_MONITOR) |
            bit_if(options->patience, TL_CHOSE_PATIENCE) | bit_if(options->tolerance > 0, TL_CHOSE_TOLERANCE) |
            bit_if(options->keep, TL_CHOSE_KEEP) | bit_if(options->augment, TL_CHOSE_AUGMENT) |
@@ -159,7 +159,8 @@ static talus_status weigh_classes(tl_model *network, const char *text) {
     }
     if (!has_classes)
         return tl_fail(TALUS_BAD_INPUT,
-                       "%s: no loss takes class labels, so there are no classes to weigh; leave out --class-weights",
+                       "%s: no loss takes class labels, so there are no classes to weigh; if its targets are classes, "
+                       "give it \"labels\": \"classes\"",
                        network->source);
     return tl_copy_class_weights(network, losses);
 }

@@ -78,6 +78,8 @@ static talus_status copy_tensors(tl_model *to, tl_model *from, const tl_notices 
     to->dtype = from->dtype;
     to->state_count = from->state_count;
     to->progress = from->progress;
+    if (from->progress.validation_data)
+        TL_TRY(tl_model_copy_names(to, &from->progress.validation_data, 1, &to->progress.validation_data));
     for (int i = 0; i < to->parameter_count; i++)
         for (int kept = 0; kept < TL_KEPT_COUNT; kept++) {
             void **copy = tl_parameter_tensor(&to->parameters[i], kept),

@@ -54,7 +54,7 @@ static talus_status open_named(const talus_trainer *run, const char *source, tl_
     return TALUS_OK;
 }
 
-/* The definition's test and validation data go with its own training data, and a known name brings its own test. */
+/* The definition's test data goes with its own training data, and a known name brings its own test. */
 static talus_status find_data(talus_trainer *run) {
     const tl_training *training = &run->model->network->training;
     const talus_train_options *options = &run->options;
@@ -65,11 +65,32 @@ static talus_status find_data(talus_trainer *run) {
         TL_TRY(open_named(run, training->test, &run->test));
     if (!run->test.data && tl_data_has_test_split(run->all.data))
         run->test.data = run->all.data;
-    if (!run->validation.data && options->validation_fraction == 0 && training->validation_data &&
-        (run->all.own || !training->data))
-        TL_TRY(open_named(run, training->validation_data, &run->validation));
-    TL_TRY(tl_start_job(run->model, run->all.data, run->test.data));
-    return run->validation.data ? tl_start_job(run->model, run->all.data, run->validation.data) : TALUS_OK;
+    return tl_start_job(run->model, run->all.data, run->test.data);
+}
+
+static talus_status read_validation_data(talus_trainer *run) {
+    const char *source = run->model->network->progress.validation_data;
+    if (!run->validation.data && source)
+        TL_TRY(open_named(run, source, &run->validation));
+    talus_status status =
+        run->validation.data ? tl_start_job(run->model, run->all.data, run->validation.data) : TALUS_OK;
+    if (status == TALUS_BAD_INPUT && run->validation.own && run->options.resume)
+        return tl_fail(status, "%s (%s was validated on it; --validation names other data)", talus_error(),
+                       run->options.resume);
+    return status;
+}
+
+/* Otherwise the run would fail at its first evaluation. */
+static talus_status check_test_phase(talus_trainer *run) {
+    const tl_model *network = run->model->network;
+    if (tl_any_in_phase(network, network->measure_count, false))
+        return TALUS_OK;
+    if (run->validation.data || network->training.validation > 0 || run->options.test)
+        return tl_fail(TALUS_BAD_INPUT,
+                       "%s: the model has no loss in the phase \"test\" to evaluate; remove \"phase\" from one",
+                       network->source);
+    run->test.data = NULL;
+    return TALUS_OK;
 }
 
 static talus_status fit(const talus_trainer *run, tl_part *part, tl_split split, tl_data_use use) {
@@ -104,9 +125,12 @@ static talus_status prepare(talus_trainer *run) {
     TL_TRY(find_data(run));
     tl_server_release(&model->server);
     tl_job job = {.data = tl_data_split(run->all.data, TL_SPLIT_TRAIN),
-                  .has_validation_data = run->validation.data != NULL,
+                  .defined_validation =
+                      run->all.own || !network->training.data ? network->training.validation_data : NULL,
                   .notices = &model->notices};
     TL_TRY(tl_settle_training(network, &run->options, &job));
+    TL_TRY(read_validation_data(run));
+    TL_TRY(check_test_phase(run));
     TL_TRY(fit(run, &run->all, TL_SPLIT_TRAIN, TL_DATA_TO_TRAIN));
     TL_TRY(hold_out(run));
     TL_TRY(fit(run, &run->test, TL_SPLIT_TEST, TL_DATA_TO_EVALUATE));
@@ -119,6 +143,11 @@ static void announce(const talus_trainer *run) {
     const talus_model *model = run->model;
     const tl_model *network = model->network;
     const tl_device *device = model->target.device;
+    if (run->result.stop_reason == TALUS_STOP_EARLY) {
+        tl_notify(&model->notices, "the run stopped early, at step %lld; raise --patience to go on",
+                  (long long)run->first_step);
+        return;
+    }
     if (run->first_step >= run->result.final_step) {
         tl_notify(&model->notices,
                   "the run is at step %lld already; steps and epochs are totals, so raise them to go on",

@@ -9,8 +9,6 @@
 
 enum { STEPS_BETWEEN_ROWS = 100 };
 
-static const char validation_prefix[] = "validation.";
-
 static const tl_training *training_of(const talus_trainer *run) {
     return &run->model->network->training;
 }
@@ -20,8 +18,7 @@ static bool validates(const talus_trainer *run) {
 }
 
 static const char *monitor_of(const talus_trainer *run) {
-    const char *name = training_of(run)->monitor ? training_of(run)->monitor : "loss";
-    return strncmp(name, validation_prefix, strlen(validation_prefix)) == 0 ? name + strlen(validation_prefix) : name;
+    return tl_monitored(training_of(run));
 }
 
 static bool keeps_best(const tl_training *training) {
@@ -48,8 +45,16 @@ static talus_status check_monitor(talus_trainer *run, const talus_figures *blank
     if (tl_figures_find(blank, monitor_of(run), &figure) != TALUS_OK)
         return tl_fail_at(TALUS_BAD_INPUT, "%s: monitor", run->model->network->source);
     if (!validates(run) && strcmp(figure->name, "loss") != 0)
+        return tl_fail(
+            TALUS_BAD_INPUT,
+            "\"%s\" is measured on validation data, and there is none; add --validation 0.1, or --monitor loss",
+            figure->name);
+    const tl_model *network = run->model->network;
+    if (validates(run) && run->watches && strcmp(figure->name, "loss") == 0 &&
+        !tl_any_in_phase(network, network->loss_count, false))
         return tl_fail(TALUS_BAD_INPUT,
-                       "\"%s\" is measured on validation data, and there is none; add --validation 0.1", figure->name);
+                       "%s: the model has no loss in the phase \"test\" to monitor; name a metric with --monitor",
+                       network->source);
     if (!validates(run) && run->watches)
         tl_notify(
             &run->model->notices,
@@ -76,10 +81,20 @@ static void recover_best(talus_trainer *run) {
     }
 }
 
+static void stop_if_due(talus_trainer *run) {
+    const tl_progress *progress = tl_run_progress(run);
+    if (progress->step >= run->result.final_step || progress->watch.owes_validation ||
+        !tl_watch_stops(&progress->watch, training_of(run)))
+        return;
+    run->result.stop_reason = TALUS_STOP_EARLY;
+    run->result.final_step = progress->step;
+}
+
 talus_status tl_review_prepare(talus_trainer *run) {
     const tl_training *training = training_of(run);
     run->watches = training->patience > 0 || keeps_best(training) || has_plateau(training, false);
     recover_best(run);
+    stop_if_due(run);
     talus_figures blank = {0};
     talus_status status = tl_blank_figures(run->model->network, &blank);
     if (status == TALUS_OK)
@@ -110,7 +125,7 @@ talus_status tl_review_figures(const talus_trainer *run, const talus_figures *va
     add_number(figures, "lr", tl_rate_at(training_of(run), progress, last_step));
     add_number(figures, "momentum", tl_momentum_at(training_of(run), last_step));
     if (validated)
-        tl_figures_add_all(figures, validation_prefix, validated);
+        tl_figures_add_all(figures, tl_validation_prefix, validated);
     return tl_figures_check(figures);
 }
 
@@ -199,8 +214,7 @@ static talus_status judge(talus_trainer *run) {
         tl_watch_record(&progress->watch, training, progress->step, score_of(run), run->higher_is_better);
     if (verdict.is_best && needs_best(training))
         TL_TRY(keep_as_best(run));
-    if (verdict.stops && progress->step < run->result.final_step)
-        run->result.stop_reason = TALUS_STOP_EARLY;
+    stop_if_due(run);
     return verdict.cuts_rate ? cut_rate(run) : TALUS_OK;
 }
 

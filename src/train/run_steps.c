@@ -70,7 +70,7 @@ static talus_status run_chunk(talus_trainer *run, int64_t most) {
 }
 
 static bool goes_on(const talus_trainer *run) {
-    return run->trainer.progress.step < run->result.final_step && run->result.stop_reason != TALUS_STOP_EARLY;
+    return run->trainer.progress.step < run->result.final_step;
 }
 
 talus_status tl_run_steps(talus_trainer *run, int64_t steps) {
@@ -86,8 +86,6 @@ talus_status tl_run_steps(talus_trainer *run, int64_t steps) {
         TL_TRY(tl_review_step(run));
         if (every && progress->step % every == 0 && goes_on(run))
             TL_TRY(tl_run_checkpoint(run));
-        if (run->result.stop_reason == TALUS_STOP_EARLY)
-            run->result.final_step = progress->step;
         TL_TRY(tl_report(&run->reporter, progress_of(run)));
     }
     if (progress->step == run->result.final_step && run->result.stop_reason == TALUS_STOP_NONE)

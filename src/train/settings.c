@@ -4,6 +4,7 @@
 #include "formats/formats.h"
 #include "model/parameters.h"
 #include "train/handles.h"
+#include "train/watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,41 +60,38 @@ static talus_status inherit_settings(tl_model *network, const tl_model *saved, c
     return weighs ? tl_copy_class_weights(network, saved->measures) : TALUS_OK;
 }
 
-static void note_change(const tl_model *saved, const char *name, double before, double now, const tl_notices *notices) {
-    if (before != now)
-        tl_notify(notices, "%s was trained with %s %g; the run goes on with %g", saved->source, name, before, now);
+static bool has_validation_data(const tl_model *network) {
+    return network->progress.chosen & TL_CHOSE_VALIDATION_DATA;
 }
 
-static void note_changes(const tl_model *network, const tl_model *saved, uint64_t seed, const tl_notices *notices) {
-    const tl_training *before = &saved->training, *now = &network->training;
-    note_change(saved, "lr", before->lr, now->lr, notices);
-    note_change(saved, "batch", (double)before->batch, (double)now->batch, notices);
-    note_change(saved, "accumulate", (double)before->accumulate, (double)now->accumulate, notices);
-    note_change(saved, "momentum", before->momentum, now->momentum, notices);
-    note_change(saved, "weight_decay", before->weight_decay, now->weight_decay, notices);
-    note_change(saved, "validation", before->validation, now->validation, notices);
-    if (seed && (int64_t)seed != network->progress.seed)
-        tl_notify(notices, "%s continues with its own seed, %lld", saved->source, (long long)network->progress.seed);
-}
-
-static const char *monitor_of(const tl_training *training) {
-    return training->monitor ? training->monitor : "loss";
+/* The options decide; else those of the run that is resumed; else the definition; else what that run had. */
+static talus_status choose_validation(tl_model *network, const talus_train_options *options, const tl_job *job) {
+    tl_progress *progress = &network->progress;
+    const char *source = progress->validation_data;
+    bool has_data = has_validation_data(network) && network->training.validation == 0;
+    if (options->validation || (job->defined_validation && !(progress->chosen & TL_CHOSE_VALIDATION))) {
+        source = options->validation ? options->validation->source : job->defined_validation;
+        has_data = true;
+    } else if (has_data && !source) {
+        return tl_fail(TALUS_BAD_INPUT, "%s was validated on data that was in memory; give that data again",
+                       options->resume);
+    }
+    progress->chosen =
+        (progress->chosen & ~(int64_t)TL_CHOSE_VALIDATION_DATA) | (has_data ? TL_CHOSE_VALIDATION_DATA : 0);
+    progress->validation_data = NULL;
+    return has_data && source ? tl_model_copy_names(network, &source, 1, &progress->validation_data) : TALUS_OK;
 }
 
 /* Earlier validations count only while they measure the same thing. */
-static talus_status review_watch(tl_model *network, const tl_model *saved, const talus_train_options *options,
-                                 const tl_job *job) {
+static void review_watch(tl_model *network, const tl_model *saved, const tl_notices *notices) {
     const tl_training *before = &saved->training, *now = &network->training;
-    bool had_data = saved->progress.chosen & TL_CHOSE_VALIDATION_DATA;
-    if (had_data && !job->has_validation_data && options->validation_fraction == 0)
-        return tl_fail(TALUS_BAD_INPUT, "%s was validated on data of its own; give --validation again", saved->source);
     tl_watch *watch = &network->progress.watch;
-    if (watch->score_count == 0 || (had_data == job->has_validation_data && before->validation == now->validation &&
-                                    strcmp(monitor_of(before), monitor_of(now)) == 0 && before->goal == now->goal))
-        return TALUS_OK;
-    tl_notify(job->notices, "%s monitored something else, so the best is sought anew", saved->source);
+    if (watch->score_count == 0 ||
+        (has_validation_data(saved) == has_validation_data(network) && before->validation == now->validation &&
+         strcmp(tl_monitored(before), tl_monitored(now)) == 0 && before->goal == now->goal))
+        return;
+    tl_notify(notices, "%s monitored something else, so the best is sought anew", saved->source);
     *watch = (tl_watch){.values_are_best = watch->values_are_best};
-    return TALUS_OK;
 }
 
 static talus_status go_on_from(tl_model *network, tl_model *saved, const talus_train_options *options,
@@ -101,8 +99,12 @@ static talus_status go_on_from(tl_model *network, tl_model *saved, const talus_t
     TL_TRY(take_over(network, saved, job->notices));
     TL_TRY(inherit_settings(network, saved, options));
     TL_TRY(tl_apply_train_options(network, options));
-    note_changes(network, saved, options->seed, job->notices);
-    return review_watch(network, saved, options, job);
+    TL_TRY(choose_validation(network, options, job));
+    review_watch(network, saved, job->notices);
+    if (options->seed && (int64_t)options->seed != network->progress.seed)
+        tl_notify(job->notices, "%s continues with its own seed, %lld", saved->source,
+                  (long long)network->progress.seed);
+    return tl_note_changes(network, saved, job->notices);
 }
 
 static talus_status resume(tl_model *network, const talus_train_options *options, const tl_job *job) {
@@ -120,14 +122,12 @@ static talus_status restart(tl_model *network, const talus_train_options *option
     tl_model_restart(network);
     network->progress.seed = (int64_t)options->seed;
     network->progress.step = network->progress.solver_start = options->first_step;
-    return tl_apply_train_options(network, options);
+    TL_TRY(tl_apply_train_options(network, options));
+    return choose_validation(network, options, job);
 }
 
 talus_status tl_settle_training(tl_model *network, const talus_train_options *options, const tl_job *job) {
-    TL_TRY(options->resume ? resume(network, options, job) : restart(network, options, job));
-    network->progress.chosen &= ~(int64_t)TL_CHOSE_VALIDATION_DATA;
-    network->progress.chosen |= job->has_validation_data ? TL_CHOSE_VALIDATION_DATA : 0;
-    return TALUS_OK;
+    return options->resume ? resume(network, options, job) : restart(network, options, job);
 }
 
 static talus_status balance(tl_model *network, const tl_items *items, int column) {

@@ -13,8 +13,8 @@ enum {
     TL_CHOSE_BATCH = 1 << 2,
     TL_CHOSE_LENGTH = 1 << 3,
     TL_CHOSE_FROZEN = 1 << 4,
-    TL_CHOSE_FRACTION = 1 << 5,
-    TL_CHOSE_VALIDATION_DATA = 1 << 6,
+    TL_CHOSE_VALIDATION = 1 << 5,
+    TL_CHOSE_VALIDATION_DATA = 1 << 6, /* the run has some, from the options or the definition */
     TL_CHOSE_VALIDATE_EVERY = 1 << 7,
     TL_CHOSE_MONITOR = 1 << 8,
     TL_CHOSE_PATIENCE = 1 << 9,
@@ -37,16 +37,19 @@ talus_status tl_copy_class_weights(tl_model *network, const tl_measure *losses);
 /* freeze.c. `names` is as talus_model_freeze takes it. A failure changes nothing. */
 talus_status tl_set_frozen(tl_model *network, const char *names, bool frozen);
 
+/* changes.c. Tells of each setting in which a resumed network differs from its checkpoint. */
+talus_status tl_note_changes(const tl_model *network, const tl_model *saved, const tl_notices *notices);
+
 /* settings.c */
 
 typedef struct tl_job {
     const tl_dataset *data;
-    bool has_validation_data;
+    const char *defined_validation; /* the definition's validation data, if that goes with `data` */
     const tl_notices *notices;
 } tl_job;
 
 /* Reads `options->resume` into a network that has the same layers, or else restarts it. Then applies the options.
- * Leaves the network resolved. */
+ * Leaves the network resolved, with the name of any validation data in its progress. */
 talus_status tl_settle_training(tl_model *network, const talus_train_options *options, const tl_job *job);
 /* Settles what depends on the items that the run trains on: its place in them, their scale, and class weights. */
 talus_status tl_settle_items(tl_model *network, const talus_train_options *options, const tl_items *items,

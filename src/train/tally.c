@@ -1,5 +1,7 @@
 #include "train/tally.h"
 
+#include "model/losses/losses.h"
+
 #include <math.h>
 
 enum { LABELLED, PREDICTED, RIGHT, COUNTS_BY_CLASS };
@@ -95,7 +97,7 @@ void tl_tally_measures(const tl_tally *tally, const tl_totals *totals, talus_fig
         bool is_loss = i < network->loss_count;
         tl_figure figure = {.name = network->measures[i].name,
                             .value = ratio(totals->sums[i], totals->counts[i]),
-                            .is_share = !is_loss};
+                            .is_share = network->measures[i].type->is_metric};
         if (is_measured(tally, i))
             tl_figures_add(figures, is_loss ? "loss." : "", figure, NULL);
     }

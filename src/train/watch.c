@@ -3,6 +3,14 @@
 #include <math.h>
 #include <string.h>
 
+const char tl_validation_prefix[] = "validation.";
+
+const char *tl_monitored(const tl_training *training) {
+    const char *name = training->monitor ? training->monitor : "loss";
+    size_t length = strlen(tl_validation_prefix);
+    return strncmp(name, tl_validation_prefix, length) == 0 ? name + length : name;
+}
+
 static bool beats(double score, double other, double margin, bool higher_is_better) {
     return isfinite(score) && (higher_is_better ? score > other + margin : score < other - margin);
 }
@@ -23,6 +31,13 @@ static bool has_settled(const tl_watch *watch, const tl_training *training) {
         most = fmax(most, watch->scores[i]);
     }
     return most - least < training->tolerance;
+}
+
+bool tl_watch_stops(const tl_watch *watch, const tl_training *training) {
+    if (training->patience == 0)
+        return false;
+    return training->stop_rule == TL_STOP_IF_SETTLED ? has_settled(watch, training)
+                                                     : watch->stale >= training->patience;
 }
 
 static bool is_on_plateau(tl_watch *watch, const tl_schedule *plateau, bool has_improved) {
@@ -49,8 +64,5 @@ tl_verdict tl_watch_record(tl_watch *watch, const tl_training *training, int64_t
         watch->best = score;
         watch->best_step = step;
     }
-    if (training->patience > 0)
-        verdict.stops = training->stop_rule == TL_STOP_IF_SETTLED ? has_settled(watch, training)
-                                                                  : watch->stale >= training->patience;
     return verdict;
 }

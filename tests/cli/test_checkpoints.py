@@ -39,8 +39,18 @@ def test_another_solver_keeps_the_weights_and_says_what_is_lost(trained, change)
     before = load_file(trained.out)
     result = trained.train("--resume", trained.out, change, "--lr", 1e-9, "--steps", 61)
     assert "not the solver's state (first_moment and second_moment)" in result["stderr"]
-    assert "lr 0.01; the run goes on with 1e-09" in result["stderr"]
+    assert "lr 0.01; the run goes on with 1e-9" in result["stderr"]
     np.testing.assert_allclose(load_file(trained.out)["conv.weight"], before["conv.weight"], atol=1e-7)
+
+
+def test_a_resumed_run_tells_of_each_setting_that_is_not_repeated(job):
+    settings = ["--set=train.clip_norm=2", "--set=loss.smoothing=0.1", "--set=layers.drop.rate=0.125"]
+    job.train(*settings, "--class-weights", "balanced")
+    assert "trained with" not in job.train(*settings, "--resume", job.out, "--steps", 11)["stderr"]
+    told = job.train("--resume", job.out, "--steps", 12)["stderr"]
+    assert "train.clip_norm 2.0; the run goes on with its default" in told
+    assert "layers.drop.rate 0.125; the run goes on with 0.25" in told
+    assert ("smoothing 0.1" in told, told.count("trained with")) == (True, 3)
 
 
 def test_steps_are_totals(trained):

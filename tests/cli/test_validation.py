@@ -96,6 +96,8 @@ def test_a_cut_with_reload_returns_to_the_best_weights(job, misleading):
         ("--validation 0.2 --monitor acuracy", 'did you mean "accuracy"'),
         ("--monitor accuracy --patience 2", "add --validation"),
         ("--validation 0.2 --tolerance 0.1", "--patience"),
+        ("--validation 0.2 --patience 2 --set loss.phase=train", "name a metric with --monitor"),
+        ('--validation 0.2 --set loss={"type":"value","phase":"train"}', 'no loss in the phase "test"'),
         ("--keep bset", '"best"'),
         ("--class-weights 1,2", "3 classes"),
         ("--class-weights even", "balanced"),
@@ -108,9 +110,37 @@ def test_bad_options_are_refused_before_training(job, flags, message):
     assert not job.out.exists()
 
 
-def test_resuming_keeps_a_foreign_log_and_asks_for_its_validation_data(job):
+@pytest.mark.parametrize("first", ["nothing", "a fraction", "data"])
+def test_a_resumed_run_is_validated_as_the_first_was(job, misleading, first):
+    model = job.write_model("own.json", {**job.definition, "train": {"batch": 16, "validation_data": job.data}})
+    flags = {"nothing": [], "a fraction": ["--validation", 0.25], "data": ["--validation", misleading]}[first]
+    job.train(*flags, "--deterministic", "--steps", 9, model=model)
+    unbroken = job.out.read_bytes()
+    job.train(*flags, "--deterministic", "--steps", 4, model=model)
+    job.train("--resume", job.out, "--deterministic", "--steps", 9, model=model)
+    assert job.out.read_bytes() == unbroken
+
+
+def test_a_run_that_stopped_early_goes_on_only_with_more_patience(job, misleading):
+    steps = job.train("--validation", misleading, "--patience", 2, "--steps", 300)["steps"]
+    stopped = job.out.read_bytes()
+    again = job.train("--resume", job.out)
+    assert (again["steps"], again["stop_reason"], "raise --patience" in again["stderr"]) == (steps, "early", True)
+    assert job.out.read_bytes() == stopped
+    assert job.train("--resume", job.out, "--patience", 3)["steps"] == steps + 3
+    (job.folder / "wrong.npy").unlink()
+    assert "--validation names other data" in job.train("--resume", job.out, status=2)["error"]
+
+
+def test_a_loss_that_serves_as_a_metric_is_better_when_lower(job):
+    log = job.folder / "log.csv"
+    result = job.train("--validation", job.data, "--set=metrics=focal", "--monitor", "focal", "--log", log)
+    scores = [row["validation.focal"] for row in rows_of(log)]
+    assert result["best"] == pytest.approx(min(scores)) != scores[0]
+
+
+def test_resuming_keeps_a_foreign_log(job):
     job.train("--validation", job.data)
-    assert "--validation again" in job.train("--resume", job.out, status=2)["error"]
     for name in ["notes.csv", "notes.jsonl"]:
         (job.folder / name).write_text("my,notes\n")
         flags = ["--resume", job.out, "--validation", job.data, "--log", job.folder / name]

@@ -223,9 +223,13 @@ static void mistakes_name_the_loss(UNUSED void **state) {
         {NET("'loss': {'type': 'infogain', 'matrix': [1, 2]}"), "a row for each of the 2 channels"},
         {NET("'loss': ['mse', 'cross_entropy']"), "read \"label\" differently"},
         {NET("'loss': ['mse', {'type': 'l1', 'name': 'mse'}]"), "has that name"},
+        {NET("'metrics': {'type': 'l1', 'name': 'loss'}"), "a figure of that name"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_fails(try_model(cases[i][0]), TALUS_BAD_INPUT, "net.json: ", cases[i][1]);
+    assert_ok(
+        try_model("{'input': [3, 1], 'layers': [{'type': 'softmax'}, {'type': 'flatten'}], 'loss': 'cross_entropy'}"));
+    assert_heard("the loss applies another after \"flatten1\"");
     assert_ok(try_model(NET("'loss': {'type': 'mse', 'target': 'inptu'}")));
     assert_heard("the target \"inptu\" is no layer's name, so the data must supply it; did you mean \"input\"?");
 }

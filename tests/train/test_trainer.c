@@ -273,7 +273,8 @@ static void the_rules_follow_the_scores(UNUSED void **state) {
         for (size_t at = 0; at < strlen(cases[i].verdicts); at++) {
             tl_verdict verdict = tl_watch_record(&watch, &cases[i].training, (int64_t)at + 1, cases[i].scores[at],
                                                  cases[i].higher_is_better);
-            found[at] = ".bc?s"[verdict.is_best + 2 * verdict.cuts_rate + 4 * verdict.stops];
+            found[at] =
+                ".bc?s"[verdict.is_best + 2 * verdict.cuts_rate + 4 * tl_watch_stops(&watch, &cases[i].training)];
         }
         assert_string_equal(found, cases[i].verdicts);
     }

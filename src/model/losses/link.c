@@ -24,8 +24,11 @@ static talus_status find_column(tl_model *model, const char *name, int *column) 
     if (model->column_count == TL_MAX_COLUMNS)
         return tl_fail(TALUS_BAD_INPUT, "the model has more than %d inputs and targets, which is the limit",
                        TL_MAX_COLUMNS);
-    model->columns[model->column_count++] = (tl_model_column){
-        .name = name, .preprocessing = tl_default_preprocessing, .is_exact = true, .ignore = TL_NO_LABEL, .measure = -1};
+    model->columns[model->column_count++] = (tl_model_column){.name = name,
+                                                              .preprocessing = tl_default_preprocessing,
+                                                              .is_exact = true,
+                                                              .ignore = TL_NO_LABEL,
+                                                              .measure = -1};
     return TALUS_OK;
 }
 
@@ -43,7 +46,9 @@ static talus_status link_origin(tl_model *model, tl_origin *origin) {
 static talus_status choose_labels(const tl_model *model, tl_measure *measure) {
     tl_target_rule rule = measure->type->target;
     if (rule == TL_CLASSES_ONLY && measure->labels == TL_NUMBER_LABELS)
-        return tl_fail(TALUS_BAD_INPUT, "%s takes only classes as its target; remove \"labels\", or use soft_cross_entropy", measure->type->name);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "%s takes only classes as its target; remove \"labels\", or use soft_cross_entropy",
+                       measure->type->name);
     if (rule == TL_PAIR_FLAG && measure->labels == TL_CLASS_LABELS)
         return tl_fail(TALUS_BAD_INPUT, "%s takes 1 or 0 as its target; remove \"labels\"", measure->type->name);
     const tl_model_column *column = measure->target.column >= 0 ? &model->columns[measure->target.column] : NULL;
@@ -100,7 +105,8 @@ static talus_status link_measure(tl_model *model, int index) {
     if (target->layer >= 0 && (measure->has_classes || measure->type->target == TL_PAIR_FLAG))
         tl_keep_exact(model, target->layer);
     if (measure->balanced && (!measure->has_classes || target->column < 0))
-        return tl_fail(TALUS_BAD_INPUT, "\"balanced\" needs a column of classes as the target; list the weights instead");
+        return tl_fail(TALUS_BAD_INPUT,
+                       "\"balanced\" needs a column of classes as the target; list the weights instead");
     if (!weights->name)
         return TALUS_OK;
     TL_TRY(link_origin(model, weights));
@@ -114,9 +120,21 @@ static bool is_name_taken(const tl_model *model, int before, const char *name) {
     return false;
 }
 
+/* A metric's figure has its bare name, beside these. */
+static bool is_figure_name(const char *name) {
+    static const char *const names[] = {"loss",      "precision", "recall",     "f1", "iou",
+                                        "confusion", "items",     "first_item", NULL};
+    for (int i = 0; names[i]; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 /* One with no name has its type's, with a count from the second on. */
 static talus_status name_measure(tl_model *model, int index) {
     tl_measure *measure = &model->measures[index];
+    if (index >= model->loss_count && is_figure_name(measure->name))
+        return tl_fail(TALUS_BAD_INPUT, "evaluation gives a figure of that name already; rename the metric");
     bool is_unnamed = measure->name == measure->type->name;
     for (int count = 2; measure->name && is_name_taken(model, index, measure->name); count++) {
         if (!is_unnamed)
@@ -136,7 +154,8 @@ static int find_classifier(const tl_model *model, bool among_losses) {
     int best = -1, best_rank = -1;
     for (int i = 0; i < (among_losses ? model->loss_count : model->measure_count); i++) {
         const tl_measure *measure = &model->measures[i];
-        bool classifies = among_losses ? (measure->has_classes && measure->type != &tl_wasserstein_loss) || measure->type == &tl_soft_cross_entropy_loss
+        bool classifies = among_losses ? (measure->has_classes && measure->type != &tl_wasserstein_loss) ||
+                                             measure->type == &tl_soft_cross_entropy_loss
                                        : measure->type == &tl_accuracy_metric;
         int rank = 2 * tl_in_phase(measure->phase, false) + (measure->inputs[0].layer == model->outputs[0].layer);
         if (classifies && rank > best_rank) {

@@ -12,6 +12,12 @@ static tl_value *only_if(tl_graph *graph, tl_value *condition, tl_value *x) {
     return tl_select(graph, condition, x, tl_constant(graph, 0));
 }
 
+/* No layer is at fault, so the message names none. */
+static void *refuse(tl_graph *graph, const char *reason) {
+    tl_graph_set_origin(graph, NULL);
+    return tl_graph_fail(graph, TALUS_BAD_INPUT, "%s", reason);
+}
+
 static tl_value **differentiate(const tl_step *step, tl_value *objective) {
     tl_graph *graph = step->graph;
     const tl_model *model = step->lowering->model;
@@ -28,8 +34,7 @@ static tl_value **differentiate(const tl_step *step, tl_value *objective) {
             operands[count++] = step->lowering->parameters[i].operand;
         }
     if (count == 0)
-        return tl_graph_fail(graph, TALUS_BAD_INPUT,
-                             "there is nothing to train; add a layer with weights, or unfreeze one");
+        return refuse(graph, "there is nothing to train; add a layer with weights, or unfreeze one");
     tl_gradients(graph, objective, operands, count, found);
     for (int i = 0; i < count; i++)
         gradients[indices[i]] = tl_as_type(graph, found[i], graph->real);
@@ -41,8 +46,7 @@ static tl_value *items_in_step(const tl_step *step, tl_value *pending) {
     tl_graph *graph = step->graph;
     int64_t full = tl_training_step_items(step->training);
     if (full > MAX_STEP_ITEMS)
-        return tl_graph_fail(graph, TALUS_BAD_INPUT,
-                             "a step would accumulate more than 2^24 items, which is the limit; lower \"accumulate\"");
+        return refuse(graph, "a step would accumulate more than 2^24 items, which is the limit; lower \"accumulate\"");
     tl_value *beyond =
         tl_counter(graph, tl_lower_counters(step->lowering), TL_COUNTER_CURSOR, step->lowering->feed->items);
     return tl_at_most(graph, tl_subtract(graph, pending, beyond), (double)full);
