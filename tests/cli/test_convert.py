@@ -5,6 +5,7 @@ import io
 import re
 import struct
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -142,6 +143,13 @@ def test_bad_zip_archives_are_refused(refusal):
         assert words in refusal("a.npz")
 
 
+def test_a_bomb_of_text_is_refused_early(read, refusal):
+    Path("a.csv.gz").write_bytes(gzip.compress(b"1,2\n") + gzip.compress((b" " * 999 + b"\n") * 1000) * 5000)
+    assert re.search(r"would expand to 1\d\.\d MiB, more than the limit of 400 times", refusal("a.csv.gz"))
+    Path("zeros.npy.gz").write_bytes(gzip.compress(npy_bytes(np.zeros(18 << 20, "u1"))))
+    assert read("zeros.npy.gz").shape == (18 << 20,)
+
+
 def test_matrix_market(talus, read, refusal):
     def file(kind, body):
         Path("a.mtx").write_bytes(f"%%MatrixMarket matrix {kind}\r\n% a comment\r\n{body}".encode("utf-8-sig"))
@@ -194,6 +202,11 @@ def test_hdf5_reads_nothing_outside_its_file_and_no_bomb(refusal, h5py):
         file.create_virtual_dataset("virtual", layout)
         file.create_dataset("huge", (10**6, 10**6), "f4", chunks=(10, 10))
         file.create_dataset("huge chunk", (1,), "u1", chunks=(2**31,), maxshape=(None,))
+        overfull = file.create_dataset("overfull", (4,), "u1", compression="gzip")
+        overfull.id.write_direct_chunk((0,), zlib.compress(bytes(2**20)))
+        twice = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        twice.set_deflate(1)
+        file.create_dataset("twice", data=VALUES, compression="gzip", dcpl=twice)
         file.create_dataset("lzf", data=np.zeros(1000), compression="lzf")
     for name, words in {
         "link/data": "a link to another file",
@@ -202,6 +215,8 @@ def test_hdf5_reads_nothing_outside_its_file_and_no_bomb(refusal, h5py):
         "virtual": "its data in other files",
         "huge": "compression bomb",
         "huge chunk": "compression bomb",
+        "overfull": "compression bomb",
+        "twice": "compression bomb",
         "text": "holds text",
         "group": "is a group",
         "group/loop": "no such array",

@@ -112,11 +112,11 @@ def test_random_framing_resumes_exactly(bench, folder):
     assert bench.trained(folder, *flags, "--steps", 9, "--resume", "out.talus") == whole
 
 
-def png_header(width, height):
+def png_header(width, height, data=b""):
     def chunk(data):
         return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
 
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + struct.pack(">IIB4x", width, height, 8)) + chunk(b"IDAT")
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + struct.pack(">IIB4x", width, height, 8)) + chunk(b"IDAT" + data)
 
 
 def test_an_unreadable_photo_is_named(bench, folder):
@@ -127,6 +127,7 @@ def test_an_unreadable_photo_is_named(bench, folder):
         (jpeg[: len(jpeg) // 2], "unreadable image (Premature end"),
         (png[:-200], "unreadable image (it is cut short"),
         (png_header(60000, 60000), "claims 60000 by 60000 pixels"),
+        (png_header(8, 8, zlib.compress(bytes(200_000), 0)), "far more data than its pixels need"),
     ]:
         (folder / "train/10/bad.jpg").write_bytes(contents)
         stderr = bench.refused("photos", "--input-shape", "3x8x8")

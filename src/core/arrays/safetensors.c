@@ -94,7 +94,7 @@ static int by_place(const void *first, const void *second) {
 }
 
 /* Fills `file` but for the tensors' data. */
-static talus_status parse_header(const tl_source *source, json_t *header, tl_safetensors *file) {
+static talus_status parse_header(tl_source *source, json_t *header, tl_safetensors *file) {
     entry *entries = tl_arena_alloc(&file->arena, json_object_size(header), sizeof *entries);
     file->tensors = tl_arena_alloc(&file->arena, json_object_size(header), sizeof *file->tensors);
     if (!entries || !file->tensors)

@@ -12,7 +12,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "array files are read and written without swapping");
 
 /* Real data shrink far less than this; a run of one byte shrinks about 1,030 times. */
-enum { MAX_EXPANSION = 400, FREE_EXPANSION_BYTES = 128 << 20 };
+enum { MAX_EXPANSION = 400, FREE_EXPANSION_BYTES = 128 << 20, FREE_UNDECLARED_BYTES = 16 << 20 };
 enum { FIRST_BLOCK_BYTES = 1 << 20 };
 
 void tl_source_blame(const tl_source *source) {
@@ -27,17 +27,28 @@ static talus_status cut_short(const tl_source *source, uint64_t missing, const c
                    large ? ")" : "");
 }
 
-talus_status tl_source_check_expansion(const tl_source *source, uint64_t size) {
-    uint64_t stored = source->stored_size >= 0 ? (uint64_t)source->stored_size
-                      : source->gzipped        ? source->zipped_bytes
-                                               : source->position;
-    if (size <= FREE_EXPANSION_BYTES || size / MAX_EXPANSION <= stored)
+static talus_status check_ratio(const tl_source *source, uint64_t stored, uint64_t size, uint64_t free_size) {
+    if (size <= free_size || size / MAX_EXPANSION <= stored)
         return TALUS_OK;
     return tl_fail(TALUS_BAD_INPUT,
                    "%s: its %s would expand to %s, more than the limit of %d times, so it is cut short or a "
                    "compression bomb; if you trust it, %s",
                    source->name, tl_bytes_label((double)stored).text, tl_bytes_label((double)size).text, MAX_EXPANSION,
                    source->gzipped ? "gunzip it first" : "save it without compression");
+}
+
+talus_status tl_source_check_expansion(const tl_source *source, uint64_t size) {
+    uint64_t stored = source->stored_size >= 0 ? (uint64_t)source->stored_size
+                      : source->gzipped        ? source->zipped_bytes
+                                               : source->position;
+    return check_ratio(source, stored, size, FREE_EXPANSION_BYTES);
+}
+
+/* Text states no size, so it is judged by what has been unzipped so far, before that fills memory. */
+static talus_status check_unzipped(const tl_source *source) {
+    if (source->unzipped_bytes <= source->declared + FREE_UNDECLARED_BYTES)
+        return tl_source_check_expansion(source, source->unzipped_bytes);
+    return check_ratio(source, source->zipped_bytes - source->zip.avail_in, source->unzipped_bytes, 0);
 }
 
 static talus_status next_stored(tl_source *source, void *buffer, size_t size, size_t *got) {
@@ -88,7 +99,7 @@ static talus_status next_unzipped(tl_source *source, unsigned char *buffer, size
             inflateReset(zip);
         else if (result != Z_OK)
             return tl_damaged(source, "gzip: %s", zip->msg ? zip->msg : "bad data");
-        TL_TRY(tl_source_check_expansion(source, source->unzipped_bytes));
+        TL_TRY(check_unzipped(source));
     }
     return TALUS_OK;
 }
@@ -168,8 +179,9 @@ static talus_status too_large(const tl_source *source, uint64_t size, const char
                    source->name, part, tl_bytes_label((double)size).text);
 }
 
-static talus_status check_present(const tl_source *source, uint64_t size, const char *part) {
+static talus_status check_present(tl_source *source, uint64_t size, const char *part) {
     uint64_t end = source->position + size, stored = (uint64_t)source->stored_size;
+    source->declared = end > source->declared ? end : source->declared;
     if (source->stored_size >= 0 && source->gzipped)
         TL_TRY(tl_source_check_expansion(source, end));
     else if (source->stored_size >= 0 && end > stored)
@@ -181,7 +193,7 @@ talus_status tl_source_check_room(const tl_source *source, uint64_t size, const 
     return size > FREE_EXPANSION_BYTES && size > tl_total_memory() ? too_large(source, size, part) : TALUS_OK;
 }
 
-talus_status tl_source_expect(const tl_source *source, uint64_t size, const char *part) {
+talus_status tl_source_expect(tl_source *source, uint64_t size, const char *part) {
     TL_TRY(check_present(source, size, part));
     return source->overflow && size > source->overflow->limit ? TALUS_OK : tl_source_check_room(source, size, part);
 }

@@ -34,6 +34,7 @@ typedef struct tl_source {
     tl_bytes memory;     /* what is left of a file in memory */
     int64_t stored_size; /* before unzipping; -1 for a pipe */
     uint64_t position;   /* bytes handed out */
+    uint64_t declared;   /* where the parts end whose sizes a header gave */
     bool gzipped, between_members;
     z_stream zip;
     uint64_t zipped_bytes, unzipped_bytes;
@@ -50,7 +51,7 @@ talus_status tl_source_read(tl_source *source, void *buffer, size_t size, const 
 /* Where the file may end: `*got` is less than `size` only there. */
 talus_status tl_source_read_some(tl_source *source, void *buffer, size_t size, size_t *got);
 /* Refuses at once if `size` more bytes are known not to be there, or not to fit in memory. */
-talus_status tl_source_expect(const tl_source *source, uint64_t size, const char *part);
+talus_status tl_source_expect(tl_source *source, uint64_t size, const char *part);
 /* The second of those alone. */
 talus_status tl_source_check_room(const tl_source *source, uint64_t size, const char *part);
 /* Reads into a new block with a NUL after it, which the caller frees. */

@@ -5,6 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* More than any header of a deflate block, with libpng's reading ahead. */
+enum { SPARE_BYTES_A_ROW = 64 << 10, MOST_STORED_BYTES_A_PIXEL = 16 };
+
+typedef struct input {
+    tl_bytes left;
+    size_t allowance; /* libpng would inflate any amount of data after the last row */
+} input;
+
 static void fail(png_structp png, png_const_charp message) {
     tl_set_message("%s", message);
     png_longjmp(png, 1);
@@ -16,7 +24,11 @@ static void ignore_warning(png_structp png, png_const_charp message) {
 }
 
 static void read_bytes(png_structp png, png_bytep buffer, size_t size) {
-    tl_bytes *left = png_get_io_ptr(png);
+    input *from = png_get_io_ptr(png);
+    tl_bytes *left = &from->left;
+    if (size > from->allowance)
+        png_error(png, "it holds far more data than its pixels need");
+    from->allowance -= size;
     if (size > left->size)
         png_error(png, "it is cut short");
     memcpy(buffer, left->data, size);
@@ -44,8 +56,11 @@ static void read_pixels(png_structp png, png_infop info, void *result) {
     *pixels = (tl_pixels){{{0, 0}, {rows, columns}, 1}, malloc((size_t)(rows * columns) * TL_PIXEL_BYTES)};
     if (!pixels->data)
         png_error(png, "out of memory");
-    for (int64_t row = 0; row < passes * rows; row++)
+    input *from = png_get_io_ptr(png);
+    for (int64_t row = 0; row < passes * rows; row++) {
+        from->allowance = (size_t)columns * MOST_STORED_BYTES_A_PIXEL + SPARE_BYTES_A_ROW;
         png_read_row(png, pixels->data + row % rows * columns * TL_PIXEL_BYTES, NULL);
+    }
 }
 
 static bool attempt(png_structp png, png_infop info, void (*work)(png_structp, png_infop, void *), void *result) {
@@ -63,7 +78,8 @@ static bool attempt(png_structp png, png_infop info, void (*work)(png_structp, p
 static talus_status run(tl_bytes file, void (*work)(png_structp, png_infop, void *), void *result) {
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, fail, ignore_warning);
     png_infop info = png_create_info_struct(png);
-    png_set_read_fn(png, &file, read_bytes);
+    input from = {file, SIZE_MAX};
+    png_set_read_fn(png, &from, read_bytes);
     talus_status status = !info ? tl_out_of_memory() : attempt(png, info, work, result) ? TALUS_OK : TALUS_BAD_INPUT;
     png_destroy_read_struct(&png, &info, NULL);
     return status;

@@ -11,6 +11,7 @@ typedef unsigned long long tl_h5_size;
 enum { TL_H5_READ_ONLY = 0, TL_H5_TRUNCATE = 2, TL_H5_DATASET = 5, TL_H5_FLUSH_ALL = 1 };
 enum { TL_H5_INTEGER = 0, TL_H5_FLOAT = 1, TL_H5_ENUM = 8 };
 enum { TL_H5_CHUNKED = 2, TL_H5_VIRTUAL = 3 };
+enum { TL_H5_DEFLATE = 1 };
 
 typedef struct tl_h5_error {
     tl_h5_id ids[3];
@@ -46,6 +47,9 @@ typedef int (*tl_h5_link_guard)(const char *file, const char *group, const char 
     X(int, H5Pset_obj_track_times, tl_h5_id, bool)                                                                     \
     X(int, H5Pget_layout, tl_h5_id)                                                                                    \
     X(int, H5Pget_external_count, tl_h5_id)                                                                            \
+    X(int, H5Pget_nfilters, tl_h5_id)                                                                                  \
+    X(int, H5Pget_filter2, tl_h5_id, unsigned, unsigned *, size_t *, unsigned *, size_t, char *, unsigned *)           \
+    X(tl_h5_size, H5Dget_storage_size, tl_h5_id)                                                                       \
     X(int, H5Pget_chunk, tl_h5_id, int, tl_h5_size *)                                                                  \
     X(tl_h5_id, H5Dcreate2, tl_h5_id, const char *, tl_h5_id, tl_h5_id, tl_h5_id, tl_h5_id, tl_h5_id)                  \
     X(tl_h5_id, H5Dget_create_plist, tl_h5_id)                                                                         \

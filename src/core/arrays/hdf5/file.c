@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_LINKS = 100000, MAX_DEPTH = 64 };
+enum { MAX_LINKS = 100000, MAX_DEPTH = 64, SPARE_BYTES_A_CHUNK = 256 };
 
 static talus_status refuse_file(const tl_source *source) {
     return tl_fail(TALUS_BAD_INPUT,
@@ -140,6 +140,23 @@ static talus_status check_size(const tl_source *source, talus_dtype dtype, tl_sh
     return tl_source_check_expansion(source, tl_array_bytes(&array));
 }
 
+/* libhdf5 inflates a chunk to whatever size it has. These are the signs that it has far more than it should. */
+static talus_status check_chunks(const tl_hdf5 *h5, const tl_hdf5_dataset *dataset, tl_h5_id creation,
+                                 const tl_shape *chunk) {
+    double chunks = 1, bytes = (double)tl_shape_count(chunk) *
+                               (double)h5->H5Tget_size(tl_hdf5_passing(h5->H5Dget_type(dataset->id)));
+    for (int axis = 0; axis < chunk->rank; axis++)
+        chunks *= (double)tl_ceil_div(dataset->about.shape.dims[axis], tl_max(chunk->dims[axis], 1));
+    int deflations = 0;
+    for (int i = 0; i < h5->H5Pget_nfilters(creation); i++)
+        deflations += h5->H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, 0, NULL, NULL) == TL_H5_DEFLATE;
+    if (deflations > 1 ||
+        (deflations == 1 && (double)h5->H5Dget_storage_size(dataset->id) > chunks * (2 * bytes + SPARE_BYTES_A_CHUNK)))
+        return refuse_dataset(dataset,
+                              "has chunks that hold more than its shape, as a compression bomb does; save it again");
+    return TALUS_OK;
+}
+
 static talus_status read_extents(const tl_hdf5 *h5, tl_hdf5_dataset *dataset, tl_h5_id creation) {
     const tl_source *source = dataset->file->source;
     tl_h5_size extents[TL_MAX_RANK] = {0};
@@ -157,7 +174,9 @@ static talus_status read_extents(const tl_hdf5 *h5, tl_hdf5_dataset *dataset, tl
     if (h5->H5Pget_chunk(creation, rank, extents) != rank || extents[0] == 0)
         return tl_damaged(source, "the chunks of \"%.200s\" do not fit its shape", dataset->name);
     dataset->chunk_rows = (int64_t)extents[0];
-    return check_size(source, dataset->about.dtype, shape_of(rank, extents));
+    tl_shape chunk = shape_of(rank, extents);
+    TL_TRY(check_size(source, dataset->about.dtype, chunk));
+    return check_chunks(h5, dataset, creation, &chunk);
 }
 
 static talus_status describe(const tl_hdf5 *h5, tl_hdf5_dataset *dataset) {
