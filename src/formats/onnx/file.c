@@ -8,7 +8,7 @@
 
 /* Room is for the messages, the constants that folding makes, and the model's copy of the weights. */
 enum { LEAST_ROOM = 64 << 20 };
-enum { NEWEST_OPSET = 25 };
+enum { NEWEST_OPSET = 26 };
 
 /* Writers put fields in the order of their numbers, so a small format version comes first. */
 bool tl_onnx_recognised(tl_bytes start) {
