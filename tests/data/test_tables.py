@@ -69,6 +69,43 @@ def test_a_title_may_be_as_wide_as_a_narrow_table(bench, write):
     np.testing.assert_array_equal(bench.seen(write("Results, May\na,b\n1,2\n3,4\n")), [[1, 2], [3, 4]])
 
 
+@pytest.mark.parametrize(("delimiter", "mark"), [(",", "."), (";", ","), ("\t", "."), (" ", ".")])
+def test_numbers_of_every_length_are_pythons(bench, write, delimiter, mark):
+    def number():
+        whole, fraction = ("".join(map(str, RANDOM.integers(0, 10, RANDOM.geometric(0.3)))) for _ in range(2))
+        return (
+            "-" * RANDOM.integers(2)
+            + [whole, whole, f"{whole}.{fraction}", f"{whole}.", f".{fraction}"][RANDOM.integers(5)]
+        )
+
+    rows = [[number() for _ in range(40)] for _ in range(40)]
+    bench("convert", write(table(rows, None, delimiter).replace(".", mark)), "t.npy")
+    assert np.load(bench.folder / "t.npy").tobytes() == np.array([[*map(float, row)] for row in rows]).tobytes()
+
+
+@pytest.mark.parametrize("cell", [".", "-", "-.", "1.2.3", "1-2", "--1", "1/2", "1é"])
+def test_what_only_looks_like_a_number_is_named(bench, write, cell):
+    rows = [["1.5"] * 20 for _ in range(9)]
+    rows[4][7] = cell
+    assert "row 5, column 8" in bench("convert", write(table(rows, None)), "t.npy", status=2).stderr
+
+
+def test_a_bad_cell_does_not_make_a_header_unnoticed(bench, write):
+    assert (
+        'row 1, column 1: "#DIV/0!"' in bench("convert", write("#DIV/0!,7,3\n4,5,6\n7,8,9\n"), "t.npy", status=2).stderr
+    )
+    np.testing.assert_array_equal(bench.seen(write("total,2023,2024\n4,5,6\n7,8,9\n")), [[4, 5, 6], [7, 8, 9]])
+    bench.trained(write("about 1,2,a\n3,4,b\n5,6,a\n"))
+    assert "row 1 is read as the header" in bench.last.stderr
+
+
+def test_truth_is_a_number_in_a_feature_and_a_name_in_a_target(bench, write):
+    data = write("a,b,y\nTrue,0.5,True\nFALSE,2,False\n")
+    np.testing.assert_array_equal(bench.seen(data, "--features", "a,b"), [[1, 0.5], [0, 2]])
+    bench.trained(data)
+    assert bench.json("inspect", "out.talus")["class_names"] == ["False", "True"]
+
+
 def test_a_bundled_model_just_works(bench, write):
     assert bench.json("train", "mlp", "--data", write(table()))["steps"] == 200
     assert bench.json("eval", "mlp.talus", "--data", "t.csv")["accuracy"] >= 0.95

@@ -9,13 +9,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { BLOCK = 32 };
+
 talus_status tl_record_reserve(tl_record *record, int cells) {
     if (cells <= record->capacity)
         return TALUS_OK;
     if (cells > TL_CSV_MAX_COLUMNS)
         return tl_fail(TALUS_BAD_INPUT, "has more than the limit of %d cells; save such data as .npy",
                        TL_CSV_MAX_COLUMNS);
-    int capacity = (int)tl_min(2 * (int64_t)cells + 16, TL_CSV_MAX_COLUMNS);
+    int capacity = (int)tl_min(2 * (int64_t)cells + BLOCK, TL_CSV_MAX_COLUMNS);
     tl_cell *larger = realloc(record->cells, (size_t)capacity * sizeof *larger);
     if (!larger)
         return tl_out_of_memory();
@@ -25,7 +31,8 @@ talus_status tl_record_reserve(tl_record *record, int cells) {
 }
 
 static inline bool ends_cell(char byte, char delimiter) {
-    return byte == delimiter || byte == '\n' || byte == '\r' || (byte == '\t' && delimiter == ' ');
+    return byte == delimiter ||
+           ((unsigned char)byte <= '\r' && (byte == '\n' || byte == '\r' || (byte == '\t' && delimiter == ' ')));
 }
 
 static inline bool is_padding(char byte, char delimiter) {
@@ -67,8 +74,10 @@ static const char *split_cell(const char *at, const char *end, const tl_dialect 
     if (*at == '"' && !quote)
         return NULL;
     bool is_quoted = quote != NULL;
-    for (at = quote ? quote + 1 : at; !ends_cell(*at, dialect->delimiter); at++)
-        is_quoted = is_quoted && is_padding(*at, dialect->delimiter);
+    for (at = quote ? quote + 1 : at; is_quoted && !ends_cell(*at, dialect->delimiter); at++)
+        is_quoted = is_padding(*at, dialect->delimiter);
+    while (!ends_cell(*at, dialect->delimiter))
+        at++;
     *cell = is_quoted ? (tl_cell){start + 1, (size_t)(quote - start - 1), NAN}
                       : (tl_cell){start, (size_t)(at - start), NAN};
     trim(cell);
@@ -76,12 +85,57 @@ static const char *split_cell(const char *at, const char *end, const tl_dialect 
     return at;
 }
 
+/* A bit for each of BLOCK bytes that is the delimiter. */
+static inline uint32_t find_delimiters(const char *at, char delimiter) {
+#ifdef __SSE2__
+    __m128i wanted = _mm_set1_epi8(delimiter), low = _mm_loadu_si128((const __m128i *)at),
+            high = _mm_loadu_si128((const __m128i *)at + 1);
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(low, wanted)) |
+           (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(high, wanted)) << 16;
+#else
+    const uint64_t low_bits = 0x7F * TL_EACH_BYTE, gatherer = 0x0002040810204081U;
+    uint32_t found = 0;
+    for (int i = 0; i < BLOCK; i += 8) {
+        uint64_t word = tl_digit_word(at + i) ^ (unsigned char)(delimiter ^ '0') * TL_EACH_BYTE;
+        found |= (uint32_t)(~(((word & low_bits) + low_bits) | word | low_bits) * gatherer >> 56) << i;
+    }
+    return found;
+#endif
+}
+
+/* Takes up to `room` short numbers that a delimiter ends, and gives how many. With the delimiters found first, no cell
+ * waits for the one before it. */
+static int split_short_numbers(const char **start, const char *end, tl_dialect dialect, tl_cell *cells, int room) {
+    const char *at = *start;
+    int count = 0;
+    bool is_short = true;
+    for (const char *block = at; is_short && end - block >= BLOCK && room - count > BLOCK / 2; block += BLOCK) {
+        uint32_t delimiters = find_delimiters(block, dialect.delimiter);
+        for (is_short = delimiters != 0; delimiters; delimiters &= delimiters - 1) {
+            size_t length = (size_t)(block + __builtin_ctz(delimiters) - at);
+            double number;
+            if (!(is_short = tl_read_short_number(at, length, dialect.decimal, &number)))
+                break;
+            cells[count++] = (tl_cell){at, length, number};
+            at += length + 1;
+        }
+    }
+    *start = at;
+    return count;
+}
+
 talus_status tl_record_split(tl_record *record, const tl_dialect *dialect, const char *start, const char *end) {
     const char delimiter = dialect->delimiter, decimal = dialect->decimal;
     const bool exact = dialect->exact, is_quick = decimal != delimiter;
     const char *at = start;
     int count = 0;
+    bool tries_short = is_quick;
     do {
+        if (tries_short && record->cells) {
+            int taken = split_short_numbers(&at, end, *dialect, record->cells + count, record->capacity - count);
+            tries_short = taken > 0 || count == 0; /* a row may begin with its name */
+            count += taken;
+        }
         if (count == record->capacity)
             TL_TRY(tl_record_reserve(record, count + 1));
         while (is_padding(*at, delimiter))

@@ -35,7 +35,7 @@ talus_status tl_record_split(tl_record *record, const tl_dialect *dialect, const
 double tl_cell_number(const char *text, size_t length, const tl_dialect *dialect);
 /* The same, with a decimal point. */
 double tl_text_number(const char *text);
-/* Whether the cell is a number, or the word nan, inf or -inf. */
+/* Whether the cell is a number, or the word nan, inf, -inf, true or false. */
 bool tl_cell_any_number(const tl_cell *cell, double *number);
 /* Whether the cell is empty, or a word such as NA. */
 bool tl_cell_is_missing(const tl_cell *cell);

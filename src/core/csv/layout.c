@@ -147,6 +147,19 @@ static bool could_be_in_array(const tl_record *record, bool has_fractions) {
     return !has_fractions || !counts_up(record);
 }
 
+/* Numbers that name columns go up one at a time, as years do. Others are more likely data beside a bad cell. */
+static bool has_stray_numbers(const tl_record *record) {
+    int count = 0;
+    double last = 0;
+    for (int i = 0; i < record->count; i++) {
+        double number = record->cells[i].number;
+        if (!isnan(number) && count++ > 0 && number != last + 1)
+            return true;
+        last = isnan(number) ? last : number;
+    }
+    return count == 1;
+}
+
 /* A header has words where the rows below have numbers. */
 static talus_status is_header(tl_csv *csv, const sample *found, int first, bool *answer) {
     int below = found->count - first - 1, *numbers = tl_arena_alloc(&csv->arena, (size_t)csv->width, sizeof *numbers);
@@ -165,9 +178,11 @@ static talus_status is_header(tl_csv *csv, const sample *found, int first, bool 
     for (int i = 0; i < tl_min(record->count, csv->width); i++)
         words += 2 * numbers[i] > below && isnan(record->cells[i].number) && !tl_cell_is_missing(&record->cells[i]);
     *answer = words > 0 || found->rows[first].numbers == 0 || (below > 0 && counts_up(record));
-    *answer &= !(csv->dialect.exact && could_be_in_array(record, has_fractions));
-    if (*answer && found->rows[first].numbers > words)
-        tl_notify(csv->notices, "%s: row %lld is read as the header, though %d of its cells are numbers",
+    /* Nobody is told how an array was read, so a doubtful row stays, and its bad cell is named. */
+    bool is_doubtful = words > 0 && has_stray_numbers(record);
+    *answer &= !(csv->dialect.exact && (is_doubtful || could_be_in_array(record, has_fractions)));
+    if (*answer && (is_doubtful || found->rows[first].numbers > words))
+        tl_notify(csv->notices, "%s: row %lld is read as the header, though it has numbers in %d of its cells",
                   csv->source->name, (long long)found->rows[first].rows_above + 1, found->rows[first].numbers);
     return TALUS_OK;
 }

@@ -103,7 +103,8 @@ double tl_cell_number(const char *text, size_t length, const tl_dialect *dialect
 }
 
 bool tl_cell_any_number(const tl_cell *cell, double *number) {
-    static const tl_cell words[] = {{"nan", 3, NAN}, {"inf", 3, INFINITY}, {"-inf", 4, -INFINITY}};
+    static const tl_cell words[] = {
+        {"nan", 3, NAN}, {"inf", 3, INFINITY}, {"-inf", 4, -INFINITY}, {"true", 4, 1}, {"false", 5, 0}};
     *number = cell->number;
     for (int i = 0; !isfinite(*number) && i < TL_LENGTH(words); i++)
         if (cell->length == words[i].length && strncasecmp(cell->text, words[i].text, cell->length) == 0) {

@@ -19,20 +19,33 @@ static inline const char *tl_scan_digits(const char *at, uint64_t *digits) {
     return at;
 }
 
-/* The same eight at a time, which is faster for the many of a fraction. */
+#define TL_EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* Eight bytes, with each digit's value in its place. */
+static inline uint64_t tl_digit_word(const char *at) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word ^ '0' * TL_EACH_BYTE;
+}
+
+/* The top bit of the first byte that is no digit, and of others after it. */
+static inline uint64_t tl_other_than_digits(uint64_t word) {
+    return ((word + (0x80 - 10) * TL_EACH_BYTE) | word) & 0x80 * TL_EACH_BYTE;
+}
+
+static inline uint32_t tl_eight_digits(uint64_t word) {
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU; /* pairs, then fours, then all eight */
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
+    return (uint32_t)(word * 10000 + (word >> 32));
+}
+
+/* As tl_scan_digits, eight at a time, which is faster for the many of a fraction. */
 static inline const char *tl_scan_many_digits(const char *at, uint64_t *digits) {
     static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
-    const uint64_t each_byte = 0x0101010101010101U;
     for (int count = 8; count == 8; at += count) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        word ^= '0' * each_byte;
-        uint64_t others = ((word + (0x80 - 10) * each_byte) | word) & 0x80 * each_byte;
+        uint64_t word = tl_digit_word(at), others = tl_other_than_digits(word);
         count = others ? __builtin_ctzll(others) / 8 : 8;
-        word = word << (32 - 4 * count) << (32 - 4 * count);
-        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU; /* pairs, then fours, then all eight */
-        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
-        *digits = *digits * powers[count] + (uint32_t)(word * 10000 + (word >> 32));
+        *digits = *digits * powers[count] + tl_eight_digits(word << (32 - 4 * count) << (32 - 4 * count));
     }
     return at;
 }
@@ -48,6 +61,11 @@ static inline double tl_decimal(uint64_t digits, int exponent, bool exact) {
     return exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
 }
 
+static inline double tl_with_sign(double magnitude, bool negative) {
+    static const double signs[] = {1, -1}; /* a branch would be mispredicted half the time */
+    return signs[negative] * magnitude;
+}
+
 /* Gives the end of the exponent at `at`, or NULL if it is malformed. */
 static inline const char *tl_scan_exponent(const char *at, int *exponent) {
     if ((*at | ' ') != 'e')
@@ -60,10 +78,29 @@ static inline const char *tl_scan_exponent(const char *at, int *exponent) {
     return end;
 }
 
+/* Whether `length` bytes are a number of up to 8 digits and marks, such as -12.5. No branch depends on its length. */
+static inline bool tl_read_short_number(const char *at, size_t length, char decimal, double *number) {
+    static const double divisors[] = {1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1};
+    bool negative = *at == '-';
+    length -= (size_t)negative;
+    if (length - 1 >= sizeof(uint64_t))
+        return false;
+    uint64_t word = tl_digit_word(at + negative) << (64 - 8 * length), others = tl_other_than_digits(word);
+    if (!others) {
+        *number = tl_with_sign(tl_eight_digits(word), negative);
+        return true;
+    }
+    unsigned mark = (unsigned)__builtin_ctzll(others) / 8;
+    if ((others & (others - 1)) || (char)(word >> 8 * mark ^ '0') != decimal || length == 1)
+        return false;
+    uint64_t before = (others >> 7) - 1, after = ~(others | (others - 1));
+    *number = tl_with_sign(tl_eight_digits((word & before) << 8 | (word & after)), negative) / divisors[mark];
+    return true;
+}
+
 /* Reads a number such as -12.5e3 of up to TL_MOST_DIGITS digits. Gives its end, or NULL. */
 __attribute__((always_inline)) static inline const char *tl_scan_number(const char *at, char decimal, bool exact,
                                                                         double *number) {
-    static const double signs[] = {1, -1}; /* a branch on the sign would be mispredicted half the time */
     bool negative = *at == '-';
     uint64_t digits = 0;
     const char *first = at + negative;
@@ -78,6 +115,6 @@ __attribute__((always_inline)) static inline const char *tl_scan_number(const ch
     }
     if (count == 0 || count > TL_MOST_DIGITS || !(at = tl_scan_exponent(at, &exponent)))
         return NULL;
-    *number = signs[negative] * (exponent == 0 ? (double)digits : tl_decimal(digits, exponent, exact));
+    *number = tl_with_sign(exponent == 0 ? (double)digits : tl_decimal(digits, exponent, exact), negative);
     return at;
 }

@@ -5,7 +5,6 @@
 #include "core/os/team.h"
 #include "data/table/table.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,11 +34,16 @@ static talus_status append_numbers(const tl_csv *csv, const tl_picks *picks, con
     if (!row)
         return tl_out_of_memory();
     const tl_cell *cells = csv->record.cells;
-    for (int i = 0; i < picks->count; i++) {
-        double number = cells[picks->columns[i]].number;
-        if (!(fabs(number) <= FLT_MAX))
-            return tl_csv_refuse_cell(csv, picks->columns[i], remedy);
-        row[i] = (float)number;
+    const int *columns = picks->columns;
+    bool are_finite = true;
+    for (int i = 0, count = picks->count; i < count; i++) {
+        row[i] = (float)cells[columns[i]].number;
+        are_finite &= isfinite(row[i]) != 0;
+    }
+    for (int i = 0; !are_finite && i < picks->count; i++) {
+        double number; /* perhaps a word, such as True */
+        if (!tl_cell_any_number(&cells[columns[i]], &number) || !isfinite(row[i] = (float)number))
+            return tl_csv_refuse_cell(csv, columns[i], remedy);
     }
     return TALUS_OK;
 }
