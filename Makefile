@@ -21,7 +21,6 @@ demo:
 	build/talus train lenet --data fashion-mnist --out build/lenet.talus
 
 test:
-	@scripts/setup.sh test
 	@scripts/test.sh $(STAGES)
 
 lint:
@@ -35,8 +34,9 @@ portable: setup
 	@scripts/portable.sh
 
 portable-tests:
-	@scripts/setup.sh test
+	@scripts/setup.sh compile-tests
+	@scripts/setup.sh demo
 	@scripts/portable.sh --tests
 
 clean:
-	rm -rf build build-sanitize build-portable build-arm dist
+	rm -rf build build-sanitize build-portable build-arm build-fuzz dist

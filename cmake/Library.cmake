@@ -24,9 +24,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 else()
   list(FILTER sources EXCLUDE REGEX "_neon\\.c$")
 endif()
-if(TALUS_SANITIZE) # fully optimised, the instrumented vector code would take minutes to compile
-  file(GLOB vector_sources CONFIGURE_DEPENDS src/ops/cpu/simd/*.c)
-  set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -O1)
+file(GLOB vector_sources CONFIGURE_DEPENDS src/ops/cpu/simd/*.c)
+if(TALUS_FUZZ) # parsers do not reach it
+  set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=all)
+elseif(TALUS_SANITIZE) # fully optimised, the instrumented vector code would take minutes to compile
+  set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -Og)
 endif()
 
 # Kernels may include these headers.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a job lacks: Debian's packages, announced first, and Python's inside the checkout.
-#     scripts/setup.sh build|demo|test|bench
+#     scripts/setup.sh build|demo|compile-tests|test|fuzz|bench
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -55,17 +55,19 @@ data=(dataset-fashion-mnist)
 case ${1:-} in
 build) install_packages "${build[@]}" ;;
 demo) install_packages "${build[@]}" "${data[@]}" ;;
+compile-tests) install_packages "${build[@]}" libcmocka-dev ;;
 test)
-    install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev libonnx-testdata g++:g++ \
+    install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev libonnx-testdata \
         clang:clang clang-format:clang-format clang-tidy:clang-tidy libomp-dev shellcheck:shellcheck \
-        libhdf5-dev libcurl4 openssl ocl-icd-libopencl1 pocl-opencl-icd oclgrind:oclgrind \
+        libhdf5-dev libcurl4 ocl-icd-libopencl1 pocl-opencl-icd oclgrind:oclgrind \
         qemu-user:qemu-aarch64 gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross
     install_python .venv tests/requirements.txt
     install_nvrtc
     ;;
+fuzz) install_packages "${build[@]}" libcmocka-dev clang:clang libclang-rt-dev libomp-dev ;;
 bench)
     install_packages "${python[@]}" g++:g++ python3-dev # torch.compile builds C++ extensions
     install_python .venv-bench bench/requirements.txt
     ;;
-*) echo "usage: scripts/setup.sh build|demo|test|bench" >&2 && exit 2 ;;
+*) echo "usage: scripts/setup.sh build|demo|compile-tests|test|fuzz|bench" >&2 && exit 2 ;;
 esac

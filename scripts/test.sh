@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every test and linter, or the stages named. `make test` runs this after scripts/setup.sh.
+# Every test and linter, or the stages named. It installs what they need.
 # shellcheck disable=SC2317 # stages are called by name
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -7,7 +7,8 @@ source scripts/stages.sh
 
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
-export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5} # set-up installed these, so a skip is a failure
+export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5,curl,crypto,oracles} # set-up installs these
+export OMP_WAIT_POLICY=passive          # a spinning thread would take another test's core
 export POCL_WORK_GROUP_SPECIALIZATION=0 # or PoCL compiles each kernel twice
 export ASAN_OPTIONS=allocator_may_return_null=1:protect_shadow_gap=0 # the second is for CUDA's driver
 export LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0 UBSAN_OPTIONS=print_stacktrace=1
@@ -16,43 +17,54 @@ sources() {
     find cli examples include src tests -type f -regextype posix-extended -regex ".*\.($1)" | sort
 }
 
-configure() {
-    cmake -S . -B "$1" -DTALUS_TESTS=ON -DTALUS_WERROR=ON "${@:2}" --log-level=WARNING
-}
+configure() { cmake -S . -B "$1" -DTALUS_TESTS=ON -DTALUS_WERROR=ON "${@:2}" --log-level=WARNING >/dev/null; }
+build() { cmake --build "$1" -j "$jobs" --target "$2" | sed -E '/^\[[0-9/ %]+\] /d'; }
+run_ctest() { ctest --test-dir "$1" -L "$2" -j "$jobs" --timeout 480 --output-on-failure --no-tests=error; }
 
-build() {
-    configure "$@" && cmake --build "$1" -j "$jobs" | sed -E '/^\[[0-9/ %]+\] /d'
-}
-
-# Side by side, idle threads must sleep: spinning would take the other test's core.
-run_ctest() {
-    OMP_WAIT_POLICY=passive ctest --test-dir "$1" -j "$jobs" --timeout 300 --output-on-failure --no-tests=error \
-        "${@:2}"
-}
+stage_setup() { scripts/setup.sh test; }
+stage_build() { build build for_optimised_tests; }
+stage_sanitized_build() { configure build-sanitize -DTALUS_SANITIZE=ON && build build-sanitize for_sanitized_tests; }
 
 stage_format() { sources 'c|h|cu|cuh|cl' | xargs clang-format --dry-run --Werror; }
 stage_python_lint() { ruff check . && ruff format --check . && mypy .; }
-stage_shell_lint() { shellcheck -x .ci/run scripts/*.sh; }
+stage_shell_lint() { shellcheck -x .ci/run scripts/*.sh tests/fuzz/*.sh; }
 stage_layers() { python scripts/check_layers.py; }
 
+# At low priority, it fills the time in which the tests wait.
 stage_tidy() {
-    configure build || return
     sources c | grep -Ff <(sed -n "s|.*\"file\": \"$(pwd -P)/\(.*\)\".*|\1|p" build/compile_commands.json) |
-        xargs -P "$jobs" -n 4 clang-tidy -p build --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated/d'
+        nice xargs -P "$jobs" -n 8 clang-tidy -p build --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated/d'
 }
 
-stage_c() { build build && run_ctest build; }
-stage_python() { build build && TALUS_BUILD=build pytest; }
+stage_c() { run_ctest build optimised; }
+stage_sanitized_c() { run_ctest build-sanitize sanitized; }
+stage_python() { TALUS_BUILD=build pytest -m optimised; }
+stage_sanitized_python() { TALUS_BUILD=build-sanitize pytest -m 'not optimised'; }
 stage_arm() { scripts/test_arm.sh; }
 
-# Three programs spend their time in NVRTC, clang and Oclgrind, which are not sanitized.
-stage_sanitized_c() {
-    build build-sanitize -DTALUS_SANITIZE=ON && run_ctest build-sanitize -E "ops_cuda_targets|ops_opencl_standard|ops_races"
+# lane STAGE...: starts those that were asked for, one after another, beside the other lanes.
+lane() {
+    local stage chosen=()
+    for stage; do
+        [[ " ${stages[*]} " != *" $stage "* ]] || chosen+=("$stage")
+    done
+    (trap - INT && run_lane "${chosen[@]}") & # or it would ignore Ctrl-C
 }
 
-stage_sanitized_cli() {
-    build build-sanitize -DTALUS_SANITIZE=ON && TALUS_BUILD=build-sanitize pytest tests/cli -m 'not slow'
-}
+(($#)) || set -- format python-lint shell-lint layers tidy arm sanitized-c sanitized-python c python
+[[ " $* " =~ \ sanitized-(c|python)\  ]] && set -- sanitized-build "$@"
+[[ " $* " =~ \ (arm|c|python)\  ]] && set -- build "$@"
+begin_stages build/logs setup "$@" && scripts/setup.sh compile-tests && configure build || exit
 
-(($#)) || set -- format python-lint shell-lint layers tidy arm sanitized-c sanitized-cli c python
-run_stages build/logs "$@"
+lane build
+lane sanitized-build
+run_stage setup # in the foreground, where sudo can ask for a password
+wait
+if ! grep -q FAILED "$logs"/*.verdict; then
+    lane sanitized-python
+    lane python
+    lane sanitized-c c arm
+    lane format python-lint shell-lint layers tidy
+    wait
+fi
+end_stages

@@ -2,12 +2,29 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+ORACLES = "h5py|jsonschema|onnx|onnxruntime|PIL|safetensors"
+
+
+def is_required(name):
+    """Whether a test may not skip for lack of this."""
+    return name in os.environ.get("TALUS_TEST_REQUIRE", "")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """A file or folder whose oracle is not installed is skipped."""
+    report = yield
+    missing = report.failed and re.search(f"No module named '({ORACLES})'", str(report.longrepr))
+    if missing and not is_required("oracles"):
+        report.outcome, report.longrepr = "skipped", (str(collector.path), 1, f"{missing[1]} is not installed")
+    return report
 
 
 class Talus:
@@ -30,6 +47,9 @@ class Talus:
             check=False,
             **options,
         )
+        missing = re.search(r"this needs lib(\w+), and no usable one was found", str(result.stderr))
+        if missing and not is_required(missing[1]):
+            pytest.skip(missing[0])
         assert status is None or result.returncode == status, f"exit status {result.returncode}: {result.stderr}"
         return result
 

@@ -1,4 +1,8 @@
 # The fake GPU libraries, as tests/device/fakes/NAME.so in the build folder, and the program that visits them.
+add_executable(visitor visitor.c)
+target_link_libraries(visitor PRIVATE ${tested_library} talus_internal)
+add_dependencies(for_optimised_tests visitor)
+
 function(add_fake name source soname)
   add_library(fake_${name} SHARED fakes/${source} fakes/fake.c)
   set_target_properties(fake_${name} PROPERTIES
@@ -9,6 +13,7 @@ function(add_fake name source soname)
   target_compile_options(fake_${name} PRIVATE -fno-sanitize=all -Wno-missing-prototypes -O0)
   target_link_options(fake_${name} PRIVATE -fno-sanitize=all -Wl,-Bsymbolic -Wl,-soname,${soname})
   target_link_libraries(fake_${name} PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(visitor fake_${name})
 endfunction()
 
 add_fake(cuda cuda.c libcuda.so.1)
@@ -26,9 +31,6 @@ add_fake(opencl opencl.c libOpenCL.so.1)
 add_fake(interposer interposer.c libinterposer.so)
 add_dependencies(fake_interposer fake_opencl)
 target_link_options(fake_interposer PRIVATE -Wl,--no-as-needed $<TARGET_FILE:fake_opencl>)
-
-add_executable(visitor visitor.c)
-target_link_libraries(visitor PRIVATE talus_static talus_internal)
 
 # Only to check talus's own declarations against, where the toolkit happens to be installed.
 find_path(CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
