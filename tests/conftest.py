@@ -27,6 +27,14 @@ def pytest_make_collect_report(collector):
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` runs each test once, and under the sanitizers unless it takes long or looks at the build itself."""
+    for item in items:
+        if item.get_closest_marker("slow") or item.path.parent.name in {"device", "scripts"}:
+            item.add_marker("optimised")
+
+
 class Talus:
     """The command line. `talus("train", path, status=2)` runs it and checks its exit status."""
 
