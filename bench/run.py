@@ -1,4 +1,7 @@
-"""Times a training step of talus and of PyTorch's variants in one run, then prints the table and draws the chart."""
+"""Times talus and its peers' variants in one run, then prints the table and draws the chart.
+
+A network's name stands for its training step, and NAME-infer for a prediction of one item.
+"""
 
 import argparse
 import contextlib
@@ -13,7 +16,11 @@ from pathlib import Path
 import report
 
 BENCH = Path(__file__).resolve().parent
-MODELS = {"mlp": "mlp", "lenet": "lenet"} | {path.stem: str(path) for path in sorted(BENCH.glob("*.json"))}
+LARGE = ("voxnet", "alexnet", "vgg16", "googlenet", "resnet18", "resnet50")
+INFER = "-infer"
+MODELS = {name: name for name in ("mlp", "lenet", *LARGE)} | {
+    path.stem: str(path) for path in sorted(BENCH.glob("*.json"))
+}
 CPU_VARIANTS = ("eager", "eager+last", "compile", "compile+last")
 CUDA_VARIANTS = ("compile+last+graph+tune", "compile+last+graph", "eager+last+graph", "eager+last")
 
@@ -30,10 +37,25 @@ class Target:
 AVX2_CAPS = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 TARGETS = {
     "cuda": Target("CUDA", "cuda", "bf16", CUDA_VARIANTS),
+    "cuda-own": Target(
+        "CUDA, no cuDNN or cuBLAS", "cuda", "bf16", CUDA_VARIANTS, {"TALUS_HIDE_LIBRARIES": "cudnn,cublaslt"}
+    ),
     "avx512": Target("AVX-512", "cpu", "f32", CPU_VARIANTS, {"TALUS_ISA": "avx512"}),
     "avx2": Target("AVX2", "cpu", "f32", CPU_VARIANTS, {"TALUS_ISA": "avx2", **AVX2_CAPS}),
     "cpu": Target("CPU", "cpu", "f32", CPU_VARIANTS),
+    "cpu-bf16": Target("CPU", "cpu", "bf16", CPU_VARIANTS),
 }
+
+
+def job_of(net: str) -> list[str]:
+    return ["infer" if net.endswith(INFER) else "train", net.removesuffix(INFER)]
+
+
+def variants_of(target: Target, net: str, args: argparse.Namespace) -> list[str]:
+    """ONNX Runtime only predicts, and cannot be capped to an instruction set."""
+    has_ort = net.endswith(INFER) and (target.device, target.dtype) == ("cpu", "f32")
+    has_ort &= target.environment.get("TALUS_ISA") != "avx2" or "avx512bw" not in cpu_fact("flags").split()
+    return [variant for variant in args.variants or (*target.variants, "ort") if variant != "ort" or has_ort]
 
 
 def cpu_fact(name: str) -> str:
@@ -56,13 +78,14 @@ def environment(target: Target, threads: int) -> dict[str, str]:
 
 
 class Peer:
-    """One of PyTorch's variants in a process of its own, which compiles, and then waits to be timed."""
+    """One of the peers' variants in a process of its own, which compiles, and then waits to be timed."""
 
     def __init__(self, target: Target, net: str, variant: str, threads: int) -> None:
         self.net, self.variant = net, variant
-        command = [sys.executable, str(BENCH / "time_nets.py"), "train", net, "--wait", "--variants", variant]
+        command = [sys.executable, str(BENCH / "time_nets.py"), *job_of(net), "--wait", "--variants", variant]
+        command += ["--batch", "1"] if net.endswith(INFER) else []
         command += ["--device", target.device, "--dtype", target.dtype]
-        print(f"{target.title}: PyTorch: {net} {variant}", file=sys.stderr)
+        print(f"{target.title}: peer: {net} {variant}", file=sys.stderr)
         self.process = subprocess.Popen(
             command, env=environment(target, threads), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
@@ -81,7 +104,7 @@ class Peer:
 
 
 def start_peers(target: Target, args: argparse.Namespace) -> list[Peer]:
-    jobs = [(net, variant) for variant in args.variants or target.variants for net in args.nets]
+    jobs = [(net, variant) for net in args.nets for variant in variants_of(target, net, args)]
     at_once = args.jobs or (max(1, args.threads // 2) if target.device == "cuda" else args.threads)
     peers: list[Peer] = []
     for start in range(0, len(jobs), at_once):
@@ -91,10 +114,19 @@ def start_peers(target: Target, args: argparse.Namespace) -> list[Peer]:
     return peers
 
 
-def time_talus(target: Target, net: str, batch: int, args: argparse.Namespace) -> report.Row:
-    command = [args.talus, "bench", "train", MODELS[net], "--json", "--quiet", "--batch", str(batch)]
-    command += ["--device", target.device, "--dtype", target.dtype, "--threads", str(args.threads)]
-    result = subprocess.run(command, env=environment(target, args.threads), stdout=subprocess.PIPE, check=False)
+def time_talus(target: Target, net: str, batch: int, threads: int, args: argparse.Namespace) -> report.Row:
+    job, model = job_of(net)
+    command = [args.talus, "bench", job, MODELS[model], "--json", "--quiet", "--batch", str(batch)]
+    command += [
+        "--device",
+        target.device,
+        "--dtype",
+        target.dtype,
+        "--threads",
+        str(threads),
+        *(["--tune"] if args.tune else []),
+    ]
+    result = subprocess.run(command, env=environment(target, threads), stdout=subprocess.PIPE, check=False)
     if result.returncode != 0:
         sys.exit(f"talus failed on {net} ({target.title}), with exit status {result.returncode}")
     return dict(json.loads(result.stdout))
@@ -107,10 +139,12 @@ def compare(target: Target, net: str, peers: list[Peer], args: argparse.Namespac
         theirs.append([peer.time() for peer in peers])
         timed = next((row for row in theirs[-1] if row["ms"]), None)
         if timed is None:
-            sys.exit(f"every variant of PyTorch failed on {net} ({target.title})")
-        ours.append(time_talus(target, net, timed["batch"], args))
+            sys.exit(f"every peer failed on {net} ({target.title})")
+        ours.append(time_talus(target, net, timed["batch"], args.threads, args))
     processor = f"{cpu_fact('model name') or platform.machine()}, {args.threads} threads"
-    return {
+    scales = args.scaling and target.device == "cpu"
+    alone = {"one_thread_ms": time_talus(target, net, ours[0]["batch"], 1, args)["ms"]} if scales else {}
+    return alone | {
         "target": target.title,
         "machine": next((row["gpu"] for row in theirs[0] if "gpu" in row), processor),
         "dtype": target.dtype,
@@ -123,7 +157,8 @@ def compare(target: Target, net: str, peers: list[Peer], args: argparse.Namespac
 
 def measure(target: Target, args: argparse.Namespace) -> list[report.Row]:
     for net in args.nets:  # a fault should show before minutes of compiling
-        time_talus(target, net, 1, args)
+        if net not in LARGE:
+            time_talus(target, net, 1, args.threads, args)
     peers = start_peers(target, args)
     results = [compare(target, net, [peer for peer in peers if peer.net == net], args) for net in args.nets]
     for peer in peers:
@@ -133,9 +168,17 @@ def measure(target: Target, args: argparse.Namespace) -> list[report.Row]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nets", nargs="+", choices=MODELS, default=["mlp", "lenet", "mixed"])
+    parser.add_argument(
+        "--nets",
+        nargs="+",
+        choices=[*MODELS, *(name + INFER for name in MODELS)],
+        metavar="NET",
+        default=["mlp", "lenet", "mixed"],
+    )
     parser.add_argument("--device", nargs="+", choices=TARGETS, help="default: all that this machine has")
-    parser.add_argument("--variants", nargs="+", help="PyTorch's, as time_nets.py names them")
+    parser.add_argument("--variants", nargs="+", help="the peers', as time_nets.py names them")
+    parser.add_argument("--tune", action="store_true", help="let talus time its kernels, as it does for a long job")
+    parser.add_argument("--scaling", action="store_true", help="also time talus on one thread of the CPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for both sides")
     parser.add_argument("--jobs", type=int, help="variants that compile at once (default: half the threads for CUDA)")
     parser.add_argument("--rounds", type=int, help="turns that each side takes (default: 3, or 1 for CUDA)")
@@ -157,7 +200,7 @@ def main() -> None:
     if not args.no_chart:
         report.draw(report.load(args.results), report.CHART)
     if any(peer["ms"] is None for result in results for peer in result["peers"]):
-        sys.exit("some of PyTorch's variants failed, so the ratios may flatter talus")
+        sys.exit("some of the peers' variants failed, so the ratios may flatter talus")
 
 
 if __name__ == "__main__":

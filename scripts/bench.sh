@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 python=${PYTHON:-python3}
-if [[ -z ${PYTHON:-} ]] && ! python3 -c 'import matplotlib, torch, torchvision' 2>/dev/null; then
+if [[ -z ${PYTHON:-} ]] && ! python3 -c 'import matplotlib, onnx, onnxruntime, torch, torchvision' 2>/dev/null; then
     scripts/setup.sh bench
     python=.venv-bench/bin/python
 fi

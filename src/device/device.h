@@ -110,7 +110,8 @@ struct tl_device {
     bool only_compiles;  /* a stand-in for a card */
     int cuda_arch;       /* what kernels are compiled for: 90 is sm_90 */
     tl_isa isa;
-    size_t l1_bytes, l2_bytes; /* one CPU core's data caches */
+    bool has_bf16, has_bf16_tiles; /* of a CPU: AVX-512 BF16, and AMX too */
+    size_t l1_bytes, l2_bytes;     /* one CPU core's data caches */
 };
 
 /* `name` is "auto", "cpu", "cuda[:N]" or "opencl[:N]"; NULL means TALUS_DEVICE, else "auto". Each step that "auto"

@@ -22,6 +22,7 @@ typedef struct tl_value {
     int slot;                   /* the caller's buffer that it lives in, or TL_NO_SLOT for the workspace */
     struct tl_value *successor; /* of what a slot holds when a run starts: what overwrites it, or NULL */
     bool is_bits;     /* of a u8 tensor of zeros and ones: eight elements share a byte, the first in its lowest bit */
+    bool is_fixed;    /* of a slot: it holds the same for as long as a runner lives */
     bool is_constant; /* every element is `constant` */
     double constant;
 } tl_value;

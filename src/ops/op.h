@@ -29,12 +29,13 @@ struct tl_task {
     const tl_node *node;
     const char *label;    /* the kernel and its tiling, for profiles */
     size_t scratch_bytes; /* contents are undefined at the start of each run; aligned as the device's buffers are */
-    int ticket_count;     /* u32 counters that are zero at the start of each run, and that the kernel leaves so */
+    int ticket_count;     /* u32 words that start as zero and last from run to run; counters must be left zero */
 
     /* On the CPU. Every thread of the team calls `run`, with the addresses of the node's inputs, its outputs and then
      * the tickets. It may use barriers, and needs none at its end. */
     void (*run)(const tl_task *task, const tl_team *team, void *const *buffers, void *scratch);
     const void *state;
+    bool rounds_to_bf16; /* its f32 operands, as the site's `tf32` lets it */
 
     /* On a GPU. */
     tl_piece piece;

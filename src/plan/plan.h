@@ -20,7 +20,7 @@ typedef struct tl_plan_options {
     int threads; /* on the CPU; 0 means the device's `processors` */
     int option;  /* by rule: each node takes this one of its options, modulo their number. Checks run through them */
     bool prefers_libraries; /* for checks: each node that cuDNN or cuBLASLt can run goes to them */
-    bool tf32;              /* products may round f32 operands for tensor cores */
+    bool tf32;              /* products may round f32 operands: for tensor cores, or on a CPU to bf16 */
 } tl_plan_options;
 
 /* Takes over `graph`, even on failure; a failed graph gives its status. Keeps no device memory but its kernels. */

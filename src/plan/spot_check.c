@@ -166,7 +166,8 @@ static void compare_sums(sampling *s, const tl_shape *parts) {
 
 static talus_status judge(const sampling *s, double *worst) {
     const tl_node *node = s->spot->node;
-    bool rounds = node->op_input_count > 0 && tl_dtype_size(node->inputs[0].value->dtype) == 2;
+    bool rounds =
+        s->spot->rounds_operands || (node->op_input_count > 0 && tl_dtype_size(node->inputs[0].value->dtype) == 2);
     for (int o = 0; o < node->output_count; o++)
         rounds |= tl_dtype_size(node->outputs[o].value->dtype) == 2;
     double tolerance = rounds ? 1e-2 : s->spot->real == TALUS_F64 ? 1e-9 : 2e-3;

@@ -6,6 +6,7 @@
 typedef struct tl_spot {
     const tl_node *node;
     talus_dtype real;
+    bool rounds_operands;            /* to bf16 */
     void *operands[TL_MAX_OPERANDS]; /* in the host's memory: the inputs before the run, then the outputs after it */
 } tl_spot;
 

@@ -65,7 +65,8 @@ static talus_status run_first(const bench *self, subject *one, const tl_target *
     if (self->trains) {
         TL_TRY(tl_trainer_open(&one->trainer, target, one->network, &self->items, &self->model->notices));
     } else {
-        tl_request request = {.tap = {one->network->outputs[0].layer, TL_AS_PREDICTED},
+        tl_request request = {.is_at_rest = true,
+                              .tap = {one->network->outputs[0].layer, TL_AS_PREDICTED},
                               .feed = tl_feed_for(one->network, &self->items, self->result.batch)};
         TL_TRY(tl_model_initialise(one->network, target->dtype));
         TL_TRY(tl_server_take(&one->server, target, one->network, &request, &one->worker));

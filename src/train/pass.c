@@ -43,6 +43,7 @@ static talus_status take_worker(const tl_pass *pass, int64_t batch, tl_worker **
     tl_trainer *trainer = pass->trainer;
     if (trainer)
         return tl_server_take(&trainer->server, &trainer->target, trainer->network, &request, worker);
+    request.is_at_rest = true;
     talus_model *model = tl_model_lock(pass->model);
     talus_status status;
     do

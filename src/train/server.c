@@ -136,6 +136,11 @@ static talus_status make_program(const tl_target *target, const tl_model *networ
     feed.staged = true;
     tl_lowered lowered;
     TL_TRY(lower(&view, &feed, request, &lowered));
+    for (int i = 0; request->is_at_rest && i < lowered.graph->value_count; i++) {
+        tl_value *value = lowered.graph->values[i];
+        value->is_fixed = value->slot != TL_NO_SLOT && lowered.slots[value->slot].parameter >= 0 && !value->producer &&
+                          !value->successor;
+    }
     return tl_program_create(target, &lowered, feed.batch, program);
 }
 

@@ -9,9 +9,10 @@ typedef enum tl_work { TL_PREDICT, TL_EVALUATE, TL_TAP_EVERY_LAYER /* that is av
 /* All that decides a program. */
 typedef struct tl_request {
     tl_work work;
-    bool training; /* the phase */
-    tl_tap tap;    /* what is predicted */
-    tl_feed feed;  /* the server sets its `dtype` and `items`, and stages it */
+    bool training;   /* the phase */
+    bool is_at_rest; /* no trainer shares the weights, so kernels may keep what they make of them */
+    tl_tap tap;      /* what is predicted */
+    tl_feed feed;    /* the server sets its `dtype` and `items`, and stages it */
     /* For each input. Only where the network states none may it differ from the network's. */
     tl_preprocessing preprocessing[TL_MAX_COLUMNS];
 } tl_request;

@@ -22,7 +22,11 @@ static talus_status settle_on(tl_device *device, const talus_model_options *opti
     if (options->tf32 && options->dtype == TALUS_F32 && !target->planning.tf32)
         tl_notify(notices, "tf32 is for NVIDIA cards from sm_80 on; %s computes in f32", device->name);
     if ((options->dtype == TALUS_BF16 || options->dtype == TALUS_F16) && device->kind == TL_CPU) {
-        tl_notify(notices, "%s is for GPUs; the CPU computes in f32", tl_dtype_name(options->dtype));
+        /* Tensors stay f32 even so, and only large products round their operands. */
+        target->planning.tf32 = options->dtype == TALUS_BF16 && device->has_bf16;
+        if (!target->planning.tf32)
+            tl_notify(notices, "%s is for GPUs%s; the CPU computes in f32", tl_dtype_name(options->dtype),
+                      options->dtype == TALUS_BF16 ? " and processors with AVX-512 BF16" : "");
         target->dtype = TALUS_F32;
     }
     return TALUS_OK;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20 };
@@ -161,4 +162,13 @@ void *tl_block_allocate(size_t bytes) {
 
 void tl_block_free(void *block) {
     free(block);
+}
+
+bool tl_allow_tile_registers(void) {
+#if defined(__x86_64__) && defined(__linux__)
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    return syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+#else
+    return false;
+#endif
 }

@@ -31,3 +31,6 @@ typedef struct tl_cgroup_limits {
 
 /* `membership` is a file like /proc/self/cgroup, and `root` a folder like /sys/fs/cgroup. */
 tl_cgroup_limits tl_cgroup_read(const char *membership, const char *root);
+
+/* Asks the system to let this process use AMX, which makes signals need more stack. Gives whether it may. */
+bool tl_allow_tile_registers(void);

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 struct tl_stream {
     char unused;
@@ -102,6 +105,18 @@ static bool chip_runs(tl_isa isa) {
     }
 }
 
+static void find_bf16(tl_device *device) {
+#if defined(__x86_64__)
+    enum { FEATURES = 7, AVX512_BF16 = 1 << 5, AMX_BF16_AND_TILES = 1 << 22 | 1 << 24 };
+    unsigned a = 0, b, c, d = 0;
+    device->has_bf16 =
+        device->isa == TL_ISA_AVX512 && __get_cpuid_count(FEATURES, 1, &a, &b, &c, &d) && a & AVX512_BF16;
+    device->has_bf16_tiles = device->has_bf16 && __get_cpuid_count(FEATURES, 0, &a, &b, &c, &d) &&
+                             (d & AMX_BF16_AND_TILES) == AMX_BF16_AND_TILES;
+#endif
+    (void)device;
+}
+
 static talus_status choose_isa(const char *asked, tl_isa *isa) {
     int named = -1;
     for (int i = 0; i < TL_LENGTH(isa_names); i++) {
@@ -138,6 +153,7 @@ talus_status tl_cpu_describe(const char *isa, tl_device *device) {
     };
     (void)snprintf(device->model, sizeof device->model, "%.127s", tl_processor_model().text);
     TL_TRY(choose_isa(isa, &device->isa));
+    find_bf16(device);
     (void)snprintf(device->compiler, sizeof device->compiler, "talus %s %s", TALUS_VERSION, isa_names[device->isa]);
     return TALUS_OK;
 }

@@ -3,6 +3,8 @@
 #include "core/numbers.h"
 #include "ops/cpu/program.h"
 
+#include <string.h>
+
 enum { LONGEST_TEMPORARY = 1024, NONE = -1 };
 
 typedef struct term_facts {
@@ -75,11 +77,13 @@ static bool is_computed(const term_facts *facts) {
 /* Lists the stores that change anything, and counts the uses of the terms that they need. */
 static void count_uses(binder *b) {
     tl_cpu_program *program = b->program;
+    int64_t sum = 0;
     for (int output = b->node->op_output_count; output < b->node->output_count; output++) {
         int term = b->terms[b->node->outputs[output].term].same_as;
         if (loads_from(b, term, output_buffer(b, output)))
             continue;
-        program->stores[program->store_count++] = (struct tl_store){term, output};
+        program->stores[program->store_count++] = (struct tl_store){term, output, sum};
+        sum += b->node->outputs[output].is_summed ? b->node->outputs[output].value->shape.dims[1] : 0;
         b->terms[term].uses++;
     }
     for (int index = b->node->term_count - 1; index >= 0; index--)
@@ -99,6 +103,16 @@ static void pair_with_product(binder *b, term_facts *sum) {
         sum->arguments[1] = product->arguments[1];
         product->uses = 0;
     }
+}
+
+static void pair_with_sum(binder *b, term_facts *relu) {
+    term_facts *sum = &b->terms[relu->arguments[0]];
+    if (relu->code != TL_RELU || (sum->code != TL_ADD && sum->code != TL_MULTIPLY_ADD) || sum->uses != 1)
+        return;
+    relu->code = sum->code == TL_ADD ? TL_RECTIFIED_ADD : TL_RECTIFIED_MULTIPLY_ADD;
+    relu->arity = sum->arity;
+    memcpy(relu->arguments, sum->arguments, sizeof relu->arguments);
+    sum->uses = 0;
 }
 
 static void find_last_uses(binder *b) {
@@ -124,6 +138,7 @@ static void place_stores(binder *b) {
         struct tl_store store = program->stores[i];
         term_facts *facts = &b->terms[store.term];
         if (!facts->is_scalar && facts->arity > 0 && facts->output == NONE &&
+            !b->node->outputs[store.output].is_summed &&
             b->node->outputs[store.output].value->dtype == program->epilogue->real &&
             !is_read_later(b, output_buffer(b, store.output), store.term))
             facts->output = store.output;
@@ -187,7 +202,8 @@ static void list_streams(const binder *b) {
             tl_access_is_identity(&node->inputs[input].access, node->count))
             note_stream(b->program, b->program->buffers[input], node->inputs[input].value);
     for (int output = node->op_output_count; output < node->output_count; output++)
-        note_stream(b->program, output_buffer(b, output), node->outputs[output].value);
+        if (!node->outputs[output].is_summed)
+            note_stream(b->program, output_buffer(b, output), node->outputs[output].value);
 }
 
 void tl_cpu_program_bind(tl_cpu_program *program, const tl_cpu_epilogue *epilogue, void *const *buffers) {
@@ -195,14 +211,20 @@ void tl_cpu_program_bind(tl_cpu_program *program, const tl_cpu_epilogue *epilogu
     program->epilogue = epilogue;
     program->buffers = buffers;
     program->instruction_count = program->store_count = program->stream_count = 0;
+    program->lookahead = 0;
     for (int index = 0; index < b.node->term_count; index++)
         fold_term(&b, index);
     count_uses(&b);
     for (int index = 0; index < b.node->term_count; index++)
-        if (is_computed(&b.terms[index]))
+        if (is_computed(&b.terms[index])) {
             pair_with_product(&b, &b.terms[index]);
+            pair_with_sum(&b, &b.terms[index]);
+        }
     find_last_uses(&b);
     place_stores(&b);
     emit_instructions(&b);
     list_streams(&b);
+    program->pass_count = program->store_count > 0 || program->instruction_count == 0;
+    for (int i = 0; i < program->instruction_count; i++)
+        program->pass_count += program->instructions[i].code != TL_LOAD;
 }

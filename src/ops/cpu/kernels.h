@@ -1,4 +1,4 @@
-/* The f32 micro-kernels of one instruction set. Each is written once, in simd/, over a few vector primitives.
+/* The micro-kernels of one instruction set. Each is written once, in simd/, over a few vector primitives.
  * None reads or writes past a tensor's end. */
 #pragma once
 
@@ -10,7 +10,9 @@ enum {
     TL_MOST_LANES = 16,
     TL_MOST_TILE_ROWS = 8,
     TL_MOST_TILE_VECTORS = 4,
-    TL_MOST_PANEL_VECTORS = 14
+    TL_MOST_PANEL_VECTORS = 14,
+    TL_MOST_POINTS = 6,
+    TL_DOUBLE_ROWS = 6
 };
 
 /* Consecutive elements. */
@@ -44,13 +46,14 @@ typedef struct tl_strip {
     /* What later work needs, to prefetch a line at a time. */
     const tl_lines *ahead;
     int64_t ahead_count;
+    bool hurries; /* twice as many lines are fetched in a step, for work that is short of bandwidth */
 } tl_strip;
 
 /* One source of a pooled pixel, or of a pixel's gradient. */
 typedef struct tl_link {
     int32_t offset; /* of the source's first channel, in its item */
     union {
-        int32_t tap;  /* max pooling */
+        int32_t tap;  /* max pooling, and depthwise convolution */
         float weight; /* average pooling */
     };
 } tl_link;
@@ -64,6 +67,31 @@ typedef struct tl_pixels {
     float *result;
     uint8_t *taps; /* written like `result` by max pooling, and read like `source` by its gradient */
 } tl_pixels;
+
+/* c += a b in f64. All three have room for whole tiles, of TL_DOUBLE_ROWS by TL_MOST_LANES. */
+typedef struct tl_double_block {
+    int64_t rows, columns, depth;
+    const double *a, *b;
+    double *c;
+    int64_t a_row_pitch, a_column_pitch, pitch; /* the last of b and c */
+} tl_double_block;
+
+/* A square of pixels to be transformed into another, for a whole number of vectors of channels. */
+typedef struct tl_patch {
+    const float *const *from; /* each pixel, row by row, less `offset` */
+    int64_t offset;
+    float *to;
+    int64_t row_pitch, pitch; /* of `to` */
+    int64_t channels;
+    int64_t gap; /* left in `to` after every TL_MOST_LANES channels */
+} tl_patch;
+
+typedef void tl_transform(const tl_patch *patch);
+
+/* For one number of points; see ops/product/winograd/problem.h. The last two go by the side of the other square. */
+typedef struct tl_transforms {
+    tl_transform *spread, *evaluate[TL_MOST_POINTS], *collect[TL_MOST_POINTS];
+} tl_transforms;
 
 typedef struct tl_kernels {
     int lanes;
@@ -89,6 +117,18 @@ typedef struct tl_kernels {
     void (*pool_max)(const tl_pixels *pixels);
     void (*pool_max_gradient)(const tl_pixels *pixels);
     void (*pool_weighted)(const tl_pixels *pixels);
+
+    /* Depthwise convolution, with rows of whole vectors for the taps; and its weights' gradient, which reads `result`.
+     */
+    void (*weigh_taps)(const tl_pixels *pixels, const float *weights, int64_t pitch);
+    void (*correlate_taps)(const tl_pixels *pixels, float *sums, int64_t pitch);
+
+    void (*multiply_doubles)(const tl_double_block *block);
+    tl_transforms transforms[2]; /* of four points, and of six */
 } tl_kernels;
+
+static inline int64_t tl_tile_width(const tl_kernels *kernels) {
+    return (int64_t)kernels->tile_vectors * kernels->lanes;
+}
 
 extern const tl_kernels tl_kernels_generic, tl_kernels_avx2, tl_kernels_avx512, tl_kernels_neon;

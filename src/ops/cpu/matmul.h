@@ -6,15 +6,11 @@
 #include "ops/cpu/program.h"
 #include "ops/cpu/walk.h"
 
-/* Element (i, j) is at the sum of the two walks' offsets. */
-typedef struct tl_matrix {
-    float *data;
-    tl_walk rows, columns;
-} tl_matrix;
-
 typedef struct tl_matmul {
     const tl_blocking *blocking;
     tl_matrix a, b;
+    const float *packed_b; /* all of it, as packed.h says, if the blocking is for that */
+    int64_t packed_depth;
     tl_range rows, columns, depth; /* the part to do, within the extents that the blocking is for */
 
     /* If there is a program, element (i, j) goes through it, as element first + i * pitch + j of the node's result. */

@@ -33,19 +33,23 @@ typedef struct tl_element_stream {
     int64_t element_size;
 } tl_element_stream;
 
-enum { TL_MAX_STREAMS = 4 };
+enum { TL_MAX_STREAMS = 6 };
 
 typedef struct tl_cpu_program {
     const tl_cpu_epilogue *epilogue;
     void *const *buffers;
     int instruction_count, store_count, stream_count;
+    int pass_count;   /* over a tile: the instructions that are not loads, and one for the stores that are left */
     int64_t capacity; /* elements of each temporary */
     tl_instruction instructions[TL_MAX_TERMS];
     tl_rows places[TL_MAX_TERMS]; /* of each term, for the part of a tile in hand */
     struct tl_store {
         int term, output;
+        int64_t sum;          /* of a summed output, where its columns start in `sums` */
     } stores[TL_MAX_OUTPUTS]; /* those left for the end */
     tl_element_stream streams[TL_MAX_STREAMS];
+    int64_t lookahead; /* if not 0, tiles are contiguous, and the one so many elements on is prefetched */
+    float *sums;       /* see sums.h */
     _Alignas(64) double scalars[TL_MAX_TERMS][TL_ROUTINE_LANES];
     _Alignas(64) double temporaries[TL_MAX_TERMS * TL_ROUTINE_LANES];
 } tl_cpu_program;

@@ -19,6 +19,8 @@ enum {
     TL_MULTIPLY_ADD,      /* a * b + c */
     TL_MULTIPLY_SUBTRACT, /* a * b - c */
     TL_SUBTRACT_PRODUCT,  /* c - a * b */
+    TL_RECTIFIED_ADD,
+    TL_RECTIFIED_MULTIPLY_ADD,
     TL_ROUTINE_COUNT
 };
 
@@ -49,6 +51,8 @@ typedef struct tl_routines {
     /* Conversions of `count` elements, as tl_convert does them. `from`'s elements are `stride` apart. */
     void (*load)(void *reals, const void *from, int dtype, int64_t stride, int64_t count);
     void (*store)(void *to, int dtype, const void *reals, int64_t count);
+    /* Adds each column's sum to its place in `totals`. */
+    void (*add_rows)(void *totals, const tl_rows *from, int64_t rows, int64_t columns);
     /* tl_random_uniform at `count` elements, from `first`. */
     void (*random)(void *reals, const int64_t *counters, uint32_t stream, int64_t first, int64_t count);
     void (*advance_cells)(const tl_cells *cells), (*retrace_cells)(const tl_cells *cells);

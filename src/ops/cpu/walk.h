@@ -11,6 +11,18 @@ typedef struct tl_walk {
     int64_t extent[TL_WALK_AXES], stride[TL_WALK_AXES];
 } tl_walk;
 
+/* Element (i, j) is at the sum of the two walks' offsets. */
+typedef struct tl_matrix {
+    float *data;
+    tl_walk rows, columns;
+} tl_matrix;
+
+/* Whether it is a plain matrix whose columns, not rows, are contiguous. */
+static inline bool tl_matrix_is_transposed(const tl_matrix *matrix) {
+    return matrix->rows.axis_count == 1 && matrix->columns.axis_count == 1 && matrix->rows.stride[0] == 1 &&
+           matrix->columns.stride[0] != 1;
+}
+
 /* In its simplest form: axes of one position are dropped, and those that continue each other are joined. */
 tl_walk tl_walk_of(int axis_count, const int64_t *extents, const int64_t *strides);
 tl_walk tl_walk_straight(int64_t extent, int64_t stride);

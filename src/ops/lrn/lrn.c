@@ -2,12 +2,13 @@
 
 #include "core/numbers.h"
 #include "ops/build.h"
+#include "ops/cpu/candidates.h"
 #include "ops/cuda/candidates.h"
 #include "ops/lrn/params.h"
 
 #include <math.h>
 
-static const tl_candidate *const candidates[] = {&tl_lrn_cuda, NULL};
+static const tl_candidate *const candidates[] = {&tl_lrn_cpu, &tl_lrn_cuda, NULL};
 
 TL_DECLARE_KERNEL(lrn_gradient);
 static const tl_op lrn_gradient = {TL_REFERENCE(lrn_gradient, "ops/lrn/gradient.kernel.c", tl_lrn_params),

@@ -8,7 +8,7 @@
 #include "ops/map/params.h"
 #include "ops/ops.h"
 
-static const tl_candidate *const candidates[] = {&tl_map_sums_cpu, &tl_map_cuda, NULL};
+static const tl_candidate *const candidates[] = {&tl_map_cpu, &tl_map_cuda, NULL};
 const tl_op tl_op_map = {.name = "map",
                          .params_size = sizeof(tl_map_params),
                          .kernel_path = "ops/map/map.cl",

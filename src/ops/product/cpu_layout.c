@@ -85,15 +85,15 @@ static bool is_possible(const tl_product_params *params, const tl_product_layout
     if (layout->scatters)
         return split.rows <= params->geometry.items * layout->bands && split.depth == 1 &&
                params->channels % split.columns == 0;
-    return split.rows <= layout->rows && split.columns <= tl_ceil_div(layout->columns, TL_MOST_LANES) &&
+    return split.rows <= layout->rows && split.columns <= tl_ceil_div(layout->columns, layout->column_unit) &&
            split.depth <= layout->depth;
 }
 
 static int64_t vectors_in_part(const tl_product_params *params, const tl_product_layout *layout, int lanes,
                                int64_t parts) {
     if (!layout->scatters)
-        return tl_ceil_div(tl_min(tl_round_up(tl_ceil_div(layout->columns, parts), TL_MOST_LANES), layout->columns),
-                           lanes);
+        return tl_ceil_div(
+            tl_min(tl_round_up(tl_ceil_div(layout->columns, parts), layout->column_unit), layout->columns), lanes);
     int64_t run = params->channels / parts * (params->geometry.dilation[2] == 1 ? params->geometry.window[2] : 1);
     return layout->columns / parts / run * tl_ceil_div(run, lanes);
 }

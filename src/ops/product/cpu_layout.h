@@ -22,6 +22,7 @@ typedef struct tl_product_layout {
     tl_matrix a, b; /* without data */
     int64_t a_group_step, b_group_step;
     int64_t c_group_step, c_pitch;
+    int64_t column_unit; /* parts start at multiples of it; for the caller to set */
     int64_t frame[3];
     bool pads;     /* x is copied into a frame first */
     bool scatters; /* c is summed in a frame. Rows are then split by bands, and columns by channels */

@@ -61,8 +61,9 @@ static double element(const tl_node *node, void *const *inputs, int64_t i) {
     return sum;
 }
 
-static const tl_candidate *const candidates[] = {&tl_product_cpu,    &tl_product_hopper, &tl_depthwise_cuda,    &tl_product_cuda,
-                                                 &tl_product_opencl, &tl_product_libraries, NULL};
+static const tl_candidate *const candidates[] = {
+    &tl_product_winograd, &tl_product_depthwise, &tl_product_doubles, &tl_product_cpu,       &tl_product_hopper,
+    &tl_depthwise_cuda,   &tl_product_cuda,      &tl_product_opencl,  &tl_product_libraries, NULL};
 
 TL_DECLARE_KERNEL(product);
 const tl_op tl_op_product = {TL_REFERENCE(product, "ops/product/product.kernel.c", tl_product_params),

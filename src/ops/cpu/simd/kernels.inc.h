@@ -3,6 +3,10 @@
 #include "ops/cpu/simd/multiply.inc.h"
 #include "ops/cpu/simd/pack.inc.h"
 #include "ops/cpu/simd/reduce.inc.h"
+#include "ops/cpu/simd/winograd.inc.h"
+/* These use the ones above. */
+#include "ops/cpu/simd/depthwise.inc.h"
+#include "ops/cpu/simd/doubles.inc.h"
 
 #define LIST_WIDTH(kernel, vectors) kernel##_##vectors,
 #define KERNELS                                                                                                        \
@@ -12,5 +16,6 @@
         .multiply_nonzeros = {PANEL_WIDTHS(LIST_WIDTH, multiply_nonzeros)}, .pack = pack,                              \
         .pack_transposed = pack_transposed, .mark_nonzeros = mark_nonzeros, .are_finite = are_finite,                  \
         .sum_rows = sum_rows, .pool_max = pool_max, .pool_max_gradient = pool_max_gradient,                            \
-        .pool_weighted = pool_weighted                                                                                 \
+        .pool_weighted = pool_weighted, .weigh_taps = weigh_taps, .correlate_taps = correlate_taps,                    \
+        .multiply_doubles = multiply_doubles, .transforms = TRANSFORMS                                                 \
     }

@@ -38,5 +38,6 @@ INLINE void store_bytes(uint8_t *to, ivec v) {
 }
 
 #include "ops/cpu/simd/kernels.inc.h"
+#include "ops/cpu/simd/narrow.inc.h"
 
 const tl_kernels tl_kernels_avx512 = KERNELS;

@@ -17,27 +17,52 @@ INLINE void prefetch(const char *line) {
     __builtin_prefetch(line, 0, 2);
 }
 
-/* GCC would reorder a tile's multiply-adds, and then run out of registers. */
-INLINE vec add_product(vec sum, vec a, vec b) {
-#if defined(__FMA__)
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    return sum;
-#else
-    return sum + a * b;
+/* Left to itself, GCC reorders a tile's multiply-adds and copies its sums from register to register, which can halve
+ * the speed. So on x86 each vector of a step is tied to a numbered register. */
+#if defined(__FMA__) && !defined(__SANITIZE_ADDRESS__)
+#define TIE(number)                                                                                                    \
+    case number: {                                                                                                     \
+        register vec in_register __asm__("xmm" #number) = v;                                                           \
+        __asm__ volatile("" : "+v"(in_register));                                                                      \
+        return in_register;                                                                                            \
+    }
+#define TIE_FOUR(i, j, k, l) TIE(i) TIE(j) TIE(k) TIE(l)
+INLINE vec tied(vec v, int number) {
+    switch (number) {
+        TIE_FOUR(0, 1, 2, 3)
+        TIE_FOUR(4, 5, 6, 7)
+        TIE_FOUR(8, 9, 10, 11)
+        TIE_FOUR(12, 13, 14, 15)
+#if defined(__AVX512F__)
+        TIE_FOUR(16, 17, 18, 19)
+        TIE_FOUR(20, 21, 22, 23)
+        TIE_FOUR(24, 25, 26, 27)
+        TIE(28)
 #endif
+    default: return v;
+    }
 }
+#else
+INLINE vec tied(vec v, int number) {
+    (void)number;
+    return v;
+}
+#endif
 
 INLINE void add_step(vec sums[][TL_MOST_TILE_VECTORS], const float *const *a, int64_t column, const float *b, int rows,
                      int vectors) {
     vec of_b[TL_MOST_TILE_VECTORS];
     each_unrolled(j, vectors)
-        of_b[j] = load(b + j * LANES);
+        of_b[j] = tied(load(b + j * LANES), ACCUMULATORS + 1 + j);
     each_unrolled(i, rows) {
-        vec of_a = splat(a[i][column]);
+        vec of_a = tied(splat(a[i][column]), ACCUMULATORS);
         each_unrolled(j, vectors)
-            sums[i][j] = add_product(sums[i][j], of_a, of_b[j]);
+            sums[i][j] = tied(sums[i][j] + of_a * of_b[j], i * vectors + j);
     }
 }
+
+/* Whether a step lasts as long as memory takes over a line. If not, a line for two steps is the fastest pace. */
+enum { HAS_LONG_STEPS = ACCUMULATORS > 12 };
 
 /* Rows past the strip's end are computed, but not written. */
 INLINE void multiply_tile(const tl_strip *strip, int64_t first, const tl_lines *ahead, int64_t ahead_count, int rows,
@@ -52,14 +77,25 @@ INLINE void multiply_tile(const tl_strip *strip, int64_t first, const tl_lines *
     }
     const float *b = strip->b;
     const int64_t *column = strip->a_columns, *end = column + strip->depth;
-    int64_t width = (int64_t)vectors * LANES;
-    for (; ahead_count > 0; ahead_count--, ahead++) {
-        const char *line = ahead->first,
-                   *stop = line + tl_min(ahead->end - line, ((end - column) >> 1) * TL_CACHE_LINE);
-        for (; line < stop; line += TL_CACHE_LINE, column += 2, b += 2 * width) {
-            prefetch(line);
-            each_unrolled(k, 2)
-                add_step(sums, a, column[k], b + k * width, rows, vectors);
+    int64_t width = (int64_t)vectors * LANES,
+            pace = strip->hurries || !HAS_LONG_STEPS ? TL_CACHE_LINE : TL_CACHE_LINE / 2;
+    const char *line = NULL, *stop = NULL;
+    const tl_lines *volatile next = ahead, *volatile const none = ahead + ahead_count; /* registers are scarce */
+    for (; column < end - 1; column += 2, b += 2 * width) {
+        if (line >= stop) {
+            const tl_lines *lines = next;
+            if (lines == none)
+                break;
+            line = lines->first;
+            stop = lines->end;
+            next = lines + 1;
+        }
+        each_unrolled(k, 2) {
+            if (k == 0 || HAS_LONG_STEPS) {
+                prefetch(line);
+                line += pace;
+            }
+            add_step(sums, a, column[k], b + k * width, rows, vectors);
         }
     }
     for (const int64_t *last = end - ((end - column) & 3); column < last; column += 4, b += 4 * width)
@@ -86,7 +122,7 @@ INLINE void multiply(const tl_strip *given, int vectors) {
         if (strip.rows - first > rows / 2)
             multiply_tile(&strip, first, strip.ahead + fetched, count, rows, vectors);
         else
-            multiply_tile(&strip, first, NULL, 0, rows / 2, vectors);
+            multiply_tile(&strip, first, strip.ahead, 0, rows / 2, vectors);
         fetched += count;
     }
 }
@@ -142,16 +178,8 @@ INLINE void multiply_nonzeros(const tl_strip *given, int vectors) {
     }
 }
 
-/* GCC's usual allocator copies a tile's sums from register to register at every step, which costs a fifth. */
-#if defined(__FMA__) && !defined(__clang__)
-#define ATTRIBUTES_multiply __attribute__((optimize("ira-algorithm=priority")))
-#else
-#define ATTRIBUTES_multiply
-#endif
-#define ATTRIBUTES_multiply_nonzeros
-
 #define FOR_WIDTH(kernel, vectors)                                                                                     \
-    ATTRIBUTES_##kernel static void kernel##_##vectors(const tl_strip *strip) {                                        \
+    static void kernel##_##vectors(const tl_strip *strip) {                                                            \
         if ((vectors) <= most_for_##kernel)                                                                            \
             kernel(strip, vectors);                                                                                    \
     }

@@ -106,7 +106,9 @@ INLINE void apply_rows(formula_of *formula, int arity, tl_rows out, tl_rows a, t
     X(COPY, 1, a)                                                                                                      \
     X(MULTIPLY_ADD, 3, (a) * (b) + c)                                                                                  \
     X(MULTIPLY_SUBTRACT, 3, (a) * (b) - (c))                                                                           \
-    X(SUBTRACT_PRODUCT, 3, c - a * b)
+    X(SUBTRACT_PRODUCT, 3, c - a * b)                                                                                  \
+    X(RECTIFIED_ADD, 2, formula_RELU(a + b, 0, 0))                                                                     \
+    X(RECTIFIED_MULTIPLY_ADD, 3, formula_RELU((a) * (b) + c, 0, 0))
 
 #define DEFINE_ROUTINE(name, operands, formula)                                                                        \
     INLINE real formula_##name(real a, real b, real c) {                                                               \
@@ -118,6 +120,27 @@ INLINE void apply_rows(formula_of *formula, int arity, tl_rows out, tl_rows a, t
         apply_rows(formula_##name, operands, *out, *a, *b, *c, rows, columns);                                         \
     }
 EACH_ROUTINE(DEFINE_ROUTINE)
+
+INLINE void add_columns(real *totals, const real *from, int64_t pitch, int64_t rows, int width) {
+    real sums[TL_ROUTINE_LANES] = {0};
+    for (int64_t row = 0; row < rows; row++)
+#pragma omp simd
+        for (int i = 0; i < width; i++)
+            sums[i] += from[row * pitch + i];
+#pragma omp simd
+    for (int i = 0; i < width; i++)
+        totals[i] += sums[i];
+}
+
+static void add_rows(void *totals, const tl_rows *from, int64_t rows, int64_t columns) {
+    real *to = totals;
+    const real *data = from->data;
+    int64_t i = 0, step = !from->is_scalar;
+    for (; i + TL_ROUTINE_LANES <= columns; i += TL_ROUTINE_LANES)
+        add_columns(to + i, data + i * step, from->pitch, rows, TL_ROUTINE_LANES);
+    for (; i < columns; i++)
+        add_columns(to + i, data + i * step, from->pitch, rows, 1);
+}
 
 static void load_strided(real *to, const void *from, talus_dtype dtype, int64_t stride, int64_t count) {
     if (dtype == REAL_DTYPE) {
@@ -199,6 +222,6 @@ static void draw_reals(void *reals, const int64_t *counters, uint32_t stream, in
 #define LIST_ROUTINE(name, operands, formula) [TL_##name] = routine_##name,
 #define ROUTINES                                                                                                       \
     {                                                                                                                  \
-        .of_code = {EACH_ROUTINE(LIST_ROUTINE)}, .load = load_reals, .store = store_reals, .random = draw_reals,       \
-        .advance_cells = advance_cells, .retrace_cells = retrace_cells                                                 \
+        .of_code = {EACH_ROUTINE(LIST_ROUTINE)}, .load = load_reals, .store = store_reals, .add_rows = add_rows,       \
+        .random = draw_reals, .advance_cells = advance_cells, .retrace_cells = retrace_cells                           \
     }
