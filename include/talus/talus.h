@@ -104,7 +104,7 @@ TALUS_API talus_status talus_model_create(const char *json, const talus_model_op
 TALUS_API void talus_model_destroy(talus_model *model);
 
 /* Appends a layer, such as {"type": "dense", "units": 10}, to a model from talus_model_create that has not been used.
- * A layer that is refused leaves the model as it was. */
+ * A layer that is refused leaves the model as it was. Outputs and losses may name layers that are added later. */
 TALUS_API talus_status talus_model_add_layer(talus_model *model, const char *json);
 /* Takes each weight of the file that the model has a name for. */
 TALUS_API talus_status talus_model_load_weights(talus_model *model, const char *path);

@@ -15,8 +15,9 @@ struct talus_model {
     tl_arena arena;
     talus_model_options options;
     tl_notices notices;
-    tl_model *network;    /* NULL while a model that is being built has no layer */
+    tl_model *network;    /* NULL while a model that is being built lacks layers */
     struct json_t *draft; /* the definition that talus_model_add_layer appends to, or NULL */
+    char *unfinished;     /* why the draft's layers do not make a network yet, or NULL */
     char *written;        /* the file that the last training run wrote */
     bool is_from_checkpoint;
     bool is_training; /* a talus_trainer is open */
@@ -36,8 +37,17 @@ talus_status tl_array_hand_over(tl_array *array, talus_array **handle);
 /* Describes a caller's shape; `name` is for the message. */
 talus_status tl_shape_from_list(const char *name, const int64_t *extents, int64_t rank, tl_shape *shape);
 
+/* builder.c */
+
+extern const char tl_built_name[];
+/* From a definition whose layers may be added later. */
+talus_status tl_model_start_draft(talus_model *model, const char *json);
+talus_status tl_model_require_layers(const talus_model *model);
+
 /* model.c */
 
+/* Replaces the network by that in `json`, or in the file `source` if `json` is NULL. */
+talus_status tl_model_read_network(talus_model *model, const char *source, const char *json);
 /* From `json`, or from the file `source` if that is NULL. With no `source`, the layers may be added later. */
 talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given, talus_model **made);
 /* Refuses a model that has a trainer open. */
@@ -46,7 +56,6 @@ talus_status tl_model_require_idle(const talus_model *model);
 talus_status tl_model_options_read(const talus_model_options *given, talus_model_options *options);
 /* Gives the model with its lock held. */
 talus_model *tl_model_lock(const talus_model *model);
-talus_status tl_model_require_layers(const talus_model *model);
 talus_status tl_model_require_loss(const talus_model *model);
 /* Undoes what the options of a training run set. */
 talus_status tl_model_restore_settings(talus_model *model);

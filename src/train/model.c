@@ -1,4 +1,4 @@
-/* talus_model: loading, building and saving one, and opening its device. */
+/* talus_model: loading and saving one, and opening its device. */
 #include "formats/formats.h"
 #include "train/handles.h"
 #include "train/settings.h"
@@ -9,8 +9,6 @@
 #include <string.h>
 
 enum { MOST_THREADS = 1024, MOST_SETTINGS = 1 << 16, USUAL_CLASSES = 10 };
-
-static const char built_name[] = "model";
 
 talus_status tl_model_options_read(const talus_model_options *given, talus_model_options *options) {
     TL_TRY(tl_options_read("talus_model_options", given, options, sizeof *options));
@@ -62,8 +60,7 @@ static talus_status apply_options(const talus_model *model, tl_model *network) {
     return TALUS_OK;
 }
 
-/* Replaces the network by that in `json`, or in the file `source` if `json` is NULL. */
-static talus_status read_network(talus_model *model, const char *source, const char *json) {
+talus_status tl_model_read_network(talus_model *model, const char *source, const char *json) {
     tl_shape shape;
     TL_TRY(tl_shape_from_list("the input shape", model->options.input_shape, model->options.input_rank, &shape));
     tl_read_options reading = {model->options.settings, (int)model->options.setting_count, &model->notices,
@@ -91,14 +88,6 @@ talus_status tl_model_restore_settings(talus_model *model) {
     return tl_copy_class_weights(model->network, model->defined_losses);
 }
 
-static talus_status start_draft(talus_model *model, const char *json) {
-    model->draft = json_loads(json, JSON_REJECT_DUPLICATES, NULL);
-    json_t *layers = json_object_get(model->draft, "layers");
-    if (!json_is_object(model->draft) || (layers && !json_is_array(layers)) || json_array_size(layers) > 0)
-        return read_network(model, built_name, json);
-    return json_object_set_new(model->draft, "layers", json_array()) == 0 ? TALUS_OK : tl_out_of_memory();
-}
-
 talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given, talus_model **made) {
     talus_model_options options;
     TL_TRY(tl_model_options_read(given, &options));
@@ -108,7 +97,7 @@ talus_status tl_model_make(const char *source, const char *json, const talus_mod
     *model = (talus_model){.options = options, .notices = {options.on_notice, options.user}, .lock = TL_MUTEX_INIT};
     talus_status status = keep_options(&model->arena, &model->options);
     if (status == TALUS_OK)
-        status = source ? read_network(model, source, json) : start_draft(model, json);
+        status = source ? tl_model_read_network(model, source, json) : tl_model_start_draft(model, json);
     if (status == TALUS_OK)
         *made = model;
     else
@@ -136,29 +125,10 @@ void talus_model_destroy(talus_model *model) {
     tl_server_release(&model->server);
     tl_model_destroy(model->network);
     json_decref(model->draft);
+    free(model->unfinished);
     free(model->written);
     tl_arena_release(&model->arena);
     free(model);
-}
-
-talus_status talus_model_add_layer(talus_model *model, const char *json) {
-    TL_REQUIRE(model);
-    TL_REQUIRE(json);
-    json_t *layers = json_object_get(model->draft, "layers");
-    if (!layers || (model->network && model->network->resolved))
-        return tl_fail(TALUS_BAD_INPUT, "%s: add layers to a model from talus_model_create, before using it", __func__);
-    json_error_t error;
-    json_t *layer = json_loads(json, JSON_REJECT_DUPLICATES, &error);
-    if (!layer)
-        return tl_fail(TALUS_BAD_INPUT, "%s: column %d: %s; give a JSON object", __func__, error.column, error.text);
-    if (json_array_append_new(layers, layer) != 0)
-        return tl_out_of_memory();
-    char *whole = json_dumps(model->draft, JSON_COMPACT);
-    talus_status status = whole ? read_network(model, built_name, whole) : tl_out_of_memory();
-    free(whole);
-    if (status != TALUS_OK)
-        json_array_remove(layers, json_array_size(layers) - 1);
-    return status;
 }
 
 talus_status talus_model_load_weights(talus_model *model, const char *path) {
@@ -196,7 +166,7 @@ talus_status talus_model_get_info(const talus_model *model, talus_model_info *in
     TL_TRY(tl_result_check("talus_model_info", info));
     talus_model *locked = tl_model_lock(model);
     const tl_model *network = model->network;
-    talus_model_info facts = {.name = network ? network->name : built_name,
+    talus_model_info facts = {.name = network ? network->name : tl_built_name,
                               .device = model->target.device ? model->target.device->name : NULL,
                               .input_count = network ? network->input_count : 0};
     if (network && network->class_names) {
@@ -212,11 +182,6 @@ talus_model *tl_model_lock(const talus_model *model) {
     talus_model *shared = (talus_model *)model;
     tl_mutex_lock(&shared->lock);
     return shared;
-}
-
-talus_status tl_model_require_layers(const talus_model *model) {
-    return model->network ? TALUS_OK
-                          : tl_fail(TALUS_BAD_INPUT, "the model has no layers; add some with talus_model_add_layer");
 }
 
 talus_status tl_model_require_idle(const talus_model *model) {

@@ -198,6 +198,17 @@ static void a_refused_layer_leaves_the_model_as_it_was(UNUSED void **state) {
     talus_model_destroy(model);
 }
 
+static void a_loss_may_name_a_layer_that_is_added_later(UNUSED void **state) {
+    talus_model *model = NULL;
+    assert_ok(talus_model_create("{\"loss\": {\"type\": \"cross_entropy\", \"input\": \"head\"}}", &on_cpu, &model));
+    assert_ok(talus_model_add_layer(model, "{\"type\": \"dense\", \"units\": 5}"));
+    assert_fails(talus_model_add_layer(model, "{\"type\": \"rleu\"}"), TALUS_BAD_INPUT, "relu");
+    assert_fails(train_steps(model, 1), TALUS_BAD_INPUT, "no layer is named \"head\"");
+    assert_ok(talus_model_add_layer(model, "{\"type\": \"dense\", \"name\": \"head\", \"units\": 2}"));
+    assert_ok(train_steps(model, 1));
+    talus_model_destroy(model);
+}
+
 static void structs_may_be_shorter_or_longer(UNUSED void **state) {
     talus_model *model = trained_model(1);
     talus_train_options old = {.size = offsetof(talus_train_options, batch), .steps = 3, .batch = -1};
@@ -279,6 +290,7 @@ int main(void) {
         cmocka_unit_test(old_plans_are_dropped_and_made_again),
         cmocka_unit_test(a_callback_cancels_and_the_work_is_kept),
         cmocka_unit_test(a_refused_layer_leaves_the_model_as_it_was),
+        cmocka_unit_test(a_loss_may_name_a_layer_that_is_added_later),
         cmocka_unit_test(structs_may_be_shorter_or_longer),
         cmocka_unit_test(null_arguments_are_refused),
         cmocka_unit_test(bad_values_are_refused),
