@@ -21,7 +21,7 @@ set(both "^ops_(cpu_.*|kernels)$")
 add_custom_target(for_optimised_tests)
 add_custom_target(for_sanitized_tests)
 add_dependencies(for_optimised_tests talus_cli talus ${examples})
-add_dependencies(for_sanitized_tests talus_cli)
+add_dependencies(for_sanitized_tests talus_cli ${examples})
 
 function(run_in build name)
   add_dependencies(for_${build}_tests ${name})

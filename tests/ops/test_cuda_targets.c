@@ -1,9 +1,10 @@
-/* Every CUDA kernel compiles for each generation of card. This needs NVRTC, but no GPU. */
+/* Every CUDA kernel compiles for the oldest cards and for Hopper. This needs NVRTC, but no GPU. */
 #include "ir/counters.h"
 #include "plan/check.h"
 #include "support/check.h"
 #include "support/devices.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Sums long enough for groups to share, and the end of a step. */
@@ -27,7 +28,7 @@ static void compile(int arch, talus_dtype storage, tl_coverage coverage, tl_choi
     tl_trial trial;
     tl_text description = {0};
     assert_ok(tl_check_build(&trial, storage, coverage));
-    if (storage == TALUS_BF16)
+    if (coverage == TL_ESSENTIAL_CASES)
         add_what_the_cases_lack(&trial);
     assert_ok(tl_trial_plan(&trial, compiler, &(tl_plan_options){.choice = choice}));
     tl_plan_describe(trial.plan, &description);
@@ -41,6 +42,14 @@ static void compile_all(int arch) {
     compile(arch, TALUS_BF16, TL_ESSENTIAL_CASES, TL_CHOOSE_BY_RULE, arch >= 80 ? "mma" : "fma");
     compile(arch, TALUS_F32, TL_ONE_CASE, TL_CHOOSE_BY_RULE, "fma");
     compile(arch, TALUS_F64, TL_ONE_CASE, TL_CHOOSE_REFERENCE, "reference");
+}
+
+/* For a card whose branches in the kernels are all sm_90's too, but for the choice of product. */
+static void compile_product(int arch) {
+    if (getenv("TALUS_TEST_THOROUGH"))
+        compile_all(arch);
+    else
+        compile(arch, TALUS_BF16, TL_ONE_CASE, TL_CHOOSE_BY_RULE, "mma");
 }
 
 /* These two need an older NVRTC, which TALUS_LIBRARY_PATH can name. */
@@ -57,7 +66,7 @@ static void kernels_compile_for_sm_75(UNUSED void **state) {
 }
 
 static void kernels_compile_for_sm_80(UNUSED void **state) {
-    compile_all(80);
+    compile_product(80);
 }
 
 static void kernels_compile_for_sm_90(UNUSED void **state) {
@@ -67,7 +76,7 @@ static void kernels_compile_for_sm_90(UNUSED void **state) {
 }
 
 static void kernels_compile_for_sm_120(UNUSED void **state) {
-    compile_all(120);
+    compile_product(120);
 }
 
 int main(int argc, char **argv) {
