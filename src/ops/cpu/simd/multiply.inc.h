@@ -20,9 +20,14 @@ INLINE void prefetch(const char *line) {
 /* Left to itself, GCC reorders a tile's multiply-adds and copies its sums from register to register, which can halve
  * the speed. So on x86 each vector of a step is tied to a numbered register. */
 #if defined(__FMA__) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__AVX512F__)
+#define REGISTER "zmm"
+#else
+#define REGISTER "ymm"
+#endif
 #define TIE(number)                                                                                                    \
     case number: {                                                                                                     \
-        register vec in_register __asm__("xmm" #number) = v;                                                           \
+        register vec in_register __asm__(REGISTER #number) = v;                                                        \
         __asm__ volatile("" : "+v"(in_register));                                                                      \
         return in_register;                                                                                            \
     }

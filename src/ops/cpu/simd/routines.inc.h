@@ -123,10 +123,11 @@ EACH_ROUTINE(DEFINE_ROUTINE)
 
 INLINE void add_columns(real *totals, const real *from, int64_t pitch, int64_t rows, int width) {
     real sums[TL_ROUTINE_LANES] = {0};
-    for (int64_t row = 0; row < rows; row++)
+    for (int64_t row = 0; row < rows; row++) {
 #pragma omp simd
         for (int i = 0; i < width; i++)
             sums[i] += from[row * pitch + i];
+    }
 #pragma omp simd
     for (int i = 0; i < width; i++)
         totals[i] += sums[i];
