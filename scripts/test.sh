@@ -8,6 +8,7 @@ source scripts/stages.sh
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
 export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5,curl,crypto,oracles} # set-up installs these
+unset PYTHONDONTWRITEBYTECODE           # or each run compiles pytest, NumPy and onnx anew
 export OMP_WAIT_POLICY=passive          # a spinning thread would take another test's core
 export POCL_WORK_GROUP_SPECIALIZATION=0 # or PoCL compiles each kernel twice
 export ASAN_OPTIONS=allocator_may_return_null=1:protect_shadow_gap=0 # the second is for CUDA's driver
@@ -58,7 +59,7 @@ begin_stages build/logs setup "$@" && scripts/setup.sh compile-tests && configur
 
 lane build
 lane sanitized-build
-run_stage setup # in the foreground, where sudo can ask for a password
+(run_stage setup) # in the foreground, where sudo can ask for a password; a subshell, so that it times itself alone
 wait
 if ! grep -q FAILED "$logs"/*.verdict; then
     lane sanitized-python
