@@ -40,7 +40,8 @@ typedef struct cli_command {
     talus_status (*run)(const cli_args *args, json_t *result);
 } cli_command;
 
-extern const cli_command cli_train, cli_eval, cli_predict, cli_inspect, cli_export, cli_convert, cli_fetch, cli_bench, cli_doctor, cli_marvin;
+extern const cli_command cli_train, cli_eval, cli_predict, cli_inspect, cli_export, cli_convert, cli_fetch, cli_bench,
+    cli_doctor, cli_marvin;
 
 /* flags.c. Text lasts until cli_release_args. */
 

@@ -34,7 +34,8 @@ typedef talus_status (*cli_job)(const cli_args *args, talus_model *model, json_t
 talus_status cli_run_job(const cli_args *args, const char *source, cli_job job, json_t *result);
 /* `list` has commas between its files. */
 talus_status cli_load_weights(talus_model *model, const char *list);
-/* The data set that a flag names, read as CLI_TABLE_FLAGS say, or NULL if the flag is absent. The caller destroys it. */
+/* The data set that a flag names, read as CLI_TABLE_FLAGS say, or NULL if the flag is absent. The caller destroys it.
+ */
 talus_status cli_open_data(const cli_args *args, const char *flag, talus_data **data);
 /* Whether `path` is the flag's file, or one in its list. */
 bool cli_flag_names_file(const cli_args *args, const char *flag, const char *path);

@@ -6,8 +6,9 @@
 
 enum { EXIT_DONE = 0, EXIT_JOB_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_NO_DEVICE = 3, EXIT_INTERRUPTED = 130 };
 
-static const cli_command *const commands[] = {&cli_train, &cli_eval,  &cli_predict, &cli_inspect, &cli_export, &cli_convert,
-                                              &cli_fetch, &cli_bench, &cli_doctor, &cli_marvin,  NULL};
+static const cli_command *const commands[] = {&cli_train,  &cli_eval,    &cli_predict, &cli_inspect,
+                                              &cli_export, &cli_convert, &cli_fetch,   &cli_bench,
+                                              &cli_doctor, &cli_marvin,  NULL};
 
 static int exit_status(talus_status status) {
     switch (status) {
@@ -124,7 +125,8 @@ int main(int argc, char **argv) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;
     }
-    talus_status status = answer_question(argc - skipped, argv + skipped) ? TALUS_OK : run_line(argc - skipped, argv + skipped);
+    talus_status status =
+        answer_question(argc - skipped, argv + skipped) ? TALUS_OK : run_line(argc - skipped, argv + skipped);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         cli_note(&(cli_args){0}, "error: cannot write the result: %s", strerror(errno));
         return EXIT_JOB_FAILED;

@@ -75,7 +75,8 @@ static talus_status scan(const search *at, unit *seen, const talus_array_info *d
     int64_t channels = seen->response.dims[1], positions = product(seen->response.dims + 2, seen->response.rank - 2);
     for (int64_t item = 0; item < scores->shape[0]; item++)
         for (int64_t position = 0; position < positions; position++) {
-            patch *place = admit(seen, at->most, marvin_element(scores, (item * channels + seen->channel) * positions + position));
+            patch *place =
+                admit(seen, at->most, marvin_element(scores, (item * channels + seen->channel) * positions + position));
             if (!place)
                 continue;
             place->values = place->values ? place->values : calloc((size_t)seen->size, sizeof(float));
@@ -144,23 +145,27 @@ static talus_status add_unit(search *at, const marvin_response *response, int64_
         seen->dims[1 + axis] = (int64_t)fmin(fmax(ceil(response->field[axis]), 1), MOST_PATCHES);
     seen->size = product(seen->dims, 1 + response->axes);
     char *path = file_of(at, seen);
-    talus_status status = path && seen->patches ? talus_file_check_writable(path) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
+    talus_status status =
+        path && seen->patches ? talus_file_check_writable(path) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
     free(path);
     return status;
 }
 
 static talus_status list_units(search *at, const json_t *names, const json_t *channels) {
     if (json_array_size(names) != json_array_size(channels))
-        return cli_fail(TALUS_BAD_INPUT, "give a list of channels for each response, as in [0,1,2],[5], not \"%s\"", at->job->words[4]);
+        return cli_fail(TALUS_BAD_INPUT, "give a list of channels for each response, as in [0,1,2],[5], not \"%s\"",
+                        at->job->words[4]);
     for (size_t i = 0; i < json_array_size(names); i++) {
         marvin_response response;
         const json_t *list = json_array_get(channels, i);
         CLI_TRY(marvin_find_response(at->job, at->phase, json_string_value(json_array_get(names, i)), &response));
-        if (response.axes == 0 || response.axes != at->data.axes || response.dims[0] != 1 || response.rank > 2 + response.axes)
+        if (response.axes == 0 || response.axes != at->data.axes || response.dims[0] != 1 ||
+            response.rank > 2 + response.axes)
             return cli_fail(TALUS_BAD_INPUT, "the response \"%s\" has no receptive field in \"%s\"; name another",
                             response.name, at->data.name);
         if (json_array_size(list) == 0)
-            return cli_fail(TALUS_BAD_INPUT, "the channels of \"%s\" are a list in brackets, as in [0,1,2]", response.name);
+            return cli_fail(TALUS_BAD_INPUT, "the channels of \"%s\" are a list in brackets, as in [0,1,2]",
+                            response.name);
         for (size_t j = 0; j < json_array_size(list); j++) {
             const json_t *channel = json_array_get(list, j);
             CLI_TRY(add_unit(at, &response, json_is_integer(channel) ? json_integer_value(channel) : -1));
@@ -195,7 +200,8 @@ talus_status marvin_activate(marvin_job *job) {
     search at = {.job = job,
                  .phase = marvin_has_data(job, TALUS_PHASE_TRAIN) ? TALUS_PHASE_TRAIN : TALUS_PHASE_TEST,
                  .units = calloc(strlen(lists), sizeof(unit))};
-    talus_status status = names && at.units ? activate(&at, names, channels) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
+    talus_status status =
+        names && at.units ? activate(&at, names, channels) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
     for (unit *seen = at.units; seen && seen < at.units + at.unit_count; seen++) {
         for (int64_t i = 0; i < seen->count; i++)
             free(seen->patches[i].values);

@@ -59,7 +59,10 @@ json_t *marvin_split(const char *word) {
 }
 
 talus_status marvin_refuse_input(const marvin_job *job, const char *path) {
-    const char *const lists[] = {job->words[0], job->words[1], cli_text(job->args, "--data"), cli_text(job->args, "--test"),
+    const char *const lists[] = {job->words[0],
+                                 job->words[1],
+                                 cli_text(job->args, "--data"),
+                                 cli_text(job->args, "--test"),
                                  json_string_value(marvin_setting(job, TALUS_PHASE_TRAIN, "data")),
                                  json_string_value(marvin_setting(job, TALUS_PHASE_TEST, "data"))};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
@@ -100,10 +103,13 @@ static talus_status check_gpu(const marvin_job *job, const char *name, bool *usa
 /* With other data a missing mean is only a warning, but with the file's own it would give wrong answers. */
 static talus_status check_means(const marvin_job *job) {
     const json_t *means = json_object_get(job->file, "means");
-    for (size_t i = 0; i < json_array_size(means) && !cli_has(job->args, "--data") && !cli_has(job->args, "--test"); i++) {
+    for (size_t i = 0; i < json_array_size(means) && !cli_has(job->args, "--data") && !cli_has(job->args, "--test");
+         i++) {
         const char *path = json_string_value(json_array_get(means, i));
         if (!cli_file_exists(path))
-            return cli_fail(TALUS_BAD_INPUT, "%s: its \"file_mean\" %s is missing; run from the folder that its paths start in", job->words[0], path);
+            return cli_fail(TALUS_BAD_INPUT,
+                            "%s: its \"file_mean\" %s is missing; run from the folder that its paths start in",
+                            job->words[0], path);
     }
     return TALUS_OK;
 }
@@ -152,7 +158,7 @@ static talus_status run(const cli_args *args, json_t *result) {
     talus_data_destroy(job.data[TALUS_PHASE_TRAIN]);
     talus_data_destroy(job.data[TALUS_PHASE_TEST]);
     talus_model_destroy(job.model);
- talus_array_destroy(job.letters);
+    talus_array_destroy(job.letters);
     json_decref(job.shapes);
     json_decref(job.file);
     return status;

@@ -36,7 +36,8 @@ void marvin_print_figures(const marvin_job *job, talus_phase phase, const talus_
         const json_t *loss = loss_at(job, i);
         if (!is_in(loss, phase))
             continue;
-        cli_print(job->args, "  loss = %g * %g", value_of(loss, figures), json_number_value(json_object_get(loss, "weight")));
+        cli_print(job->args, "  loss = %g * %g", value_of(loss, figures),
+                  json_number_value(json_object_get(loss, "weight")));
         if (marvin_text(loss, "accuracy"))
             cli_print(job->args, "  eval = %g", accuracy_of(loss, figures));
     }

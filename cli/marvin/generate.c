@@ -39,12 +39,14 @@ static talus_status spell(const marvin_job *job, const json_t *settings, int32_t
 talus_status marvin_generate(const marvin_job *job) {
     const json_t *settings = json_object_get(job->file, "generation");
     if (job->word_count > 2)
-        return cli_fail(TALUS_BAD_INPUT, "%s: a generated sequence is printed, and has no responses to save; give only the weights",
+        return cli_fail(TALUS_BAD_INPUT,
+                        "%s: a generated sequence is printed, and has no responses to save; give only the weights",
                         job->words[0]);
     size_t room = (size_t)marvin_integer(settings, "length") + 2;
     int32_t *symbols = calloc(room, sizeof *symbols);
     char *text = calloc(room, 1);
-    talus_status status = symbols && text ? spell(job, settings, symbols, text) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
+    talus_status status =
+        symbols && text ? spell(job, settings, symbols, text) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
     free(text);
     free(symbols);
     return status;

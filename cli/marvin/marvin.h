@@ -13,9 +13,9 @@ typedef struct marvin_job {
     json_t *file; /* from talus_marvin_describe */
     int64_t batch;
     talus_model *model;
-    talus_data *data[2]; /* by phase; NULL for the file's own */
-    json_t *shapes;      /* from talus_model_describe, once the data has given them */
-talus_array *letters; /* of each symbol, if the job is to generate them */
+    talus_data *data[2];  /* by phase; NULL for the file's own */
+    json_t *shapes;       /* from talus_model_describe, once the data has given them */
+    talus_array *letters; /* of each symbol, if the job is to generate them */
 } marvin_job;
 
 talus_status marvin_train(marvin_job *job);
@@ -70,7 +70,8 @@ typedef struct marvin_response {
 /* Reads the phase's data, and prints each response's dimensions and receptive field. */
 talus_status marvin_prepare(marvin_job *job, talus_phase phase, int64_t *items);
 /* What it points to lasts as long as the job. */
-talus_status marvin_find_response(const marvin_job *job, talus_phase phase, const char *name, marvin_response *response);
+talus_status marvin_find_response(const marvin_job *job, talus_phase phase, const char *name,
+                                  marvin_response *response);
 /* A layer's values for some items. */
 talus_status marvin_compute(const marvin_job *job, talus_phase phase, const marvin_response *response, int64_t first,
                             int64_t items, talus_array **values);

@@ -59,7 +59,8 @@ static bool look_up(const marvin_job *job, talus_phase phase, const char *name, 
     return response->layer || response->file;
 }
 
-talus_status marvin_find_response(const marvin_job *job, talus_phase phase, const char *name, marvin_response *response) {
+talus_status marvin_find_response(const marvin_job *job, talus_phase phase, const char *name,
+                                  marvin_response *response) {
     if (look_up(job, phase, name, response))
         return TALUS_OK;
     cli_guess guess = {0};
@@ -95,8 +96,9 @@ static void print_response(const marvin_job *job, const marvin_response *respons
 talus_status marvin_prepare(marvin_job *job, talus_phase phase, int64_t *items) {
     char *text = NULL;
     if (!marvin_has_data(job, phase))
-        return cli_fail(TALUS_BAD_INPUT, "%s: no data layer gives all the inputs of its %sing phase; add one, or give %s",
-                        job->words[0], marvin_phase_name(phase), phase == TALUS_PHASE_TRAIN ? "--data" : "--test");
+        return cli_fail(TALUS_BAD_INPUT,
+                        "%s: no data layer gives all the inputs of its %sing phase; add one, or give %s", job->words[0],
+                        marvin_phase_name(phase), phase == TALUS_PHASE_TRAIN ? "--data" : "--test");
     CLI_TRY(talus_model_prepare(job->model, job->data[phase], phase, items));
     CLI_TRY(talus_model_describe(job->model, &text));
     job->shapes = json_loads(text, 0, NULL);

@@ -63,7 +63,8 @@ static talus_status copy_part(const marvin_response *response, part which, const
     talus_status status = TALUS_OK;
     if (dims[0] % which.of == 0) {
         dims[0] = dims[0] / which.of * which.items;
-        view.values = (const char *)view.values + (size_t)(view.count / which.of * which.first) * element_bytes(view.dtype);
+        view.values =
+            (const char *)view.values + (size_t)(view.count / which.of * which.first) * element_bytes(view.dtype);
         view.shape = dims;
         status = write_view(&view, path);
     } else {
@@ -97,7 +98,8 @@ static talus_status write_response(const marvin_job *job, const marvin_response 
         char *numbered = NULL;
         if (asprintf(&numbered, "%s_%lld.tensor", path, (long long)(first / step)) < 0)
             return cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
-        talus_status status = write_part(job, *response, (part){first, step < items - first ? step : items - first, items}, numbered);
+        talus_status status =
+            write_part(job, *response, (part){first, step < items - first ? step : items - first, items}, numbered);
         free(numbered);
         CLI_TRY(status);
     }
@@ -123,16 +125,19 @@ static talus_status test(marvin_job *job, const json_t *names, const json_t *pat
         CLI_TRY(marvin_read_count("the number of iterations in a file", job->words[4], 0, &iterations));
     CLI_TRY(marvin_prepare(job, TALUS_PHASE_TEST, &items));
     for (size_t i = 0; i < count; i++)
-        CLI_TRY(check_output(job, json_string_value(json_array_get(names, i)), json_string_value(json_array_get(paths, i))));
+        CLI_TRY(check_output(job, json_string_value(json_array_get(names, i)),
+                             json_string_value(json_array_get(paths, i))));
     json_object_set_new(job->result, "items", json_integer(items));
     if (marvin_has_losses(job, TALUS_PHASE_TEST))
         CLI_TRY(evaluate(job));
     else if (count == 0)
-        cli_note(job->args, "%s: its testing phase has no loss; name a response and a file to see results", job->words[0]);
+        cli_note(job->args, "%s: its testing phase has no loss; name a response and a file to see results",
+                 job->words[0]);
     for (size_t i = 0; i < count; i++) {
         marvin_response response;
         CLI_TRY(marvin_find_response(job, TALUS_PHASE_TEST, json_string_value(json_array_get(names, i)), &response));
-        CLI_TRY(write_response(job, &response, json_string_value(json_array_get(paths, i)), items, iterations * job->batch));
+        CLI_TRY(write_response(job, &response, json_string_value(json_array_get(paths, i)), items,
+                               iterations * job->batch));
     }
     return TALUS_OK;
 }

@@ -15,8 +15,8 @@ extern "C" {
  * - "means": the files of mean images.
  * - "losses": [{name, factor, weight, train, test, accuracy}]. Marvin shows the figure "loss.NAME" times `factor`, in
  *   the phases that are true. `accuracy` is a figure's name, or false.
- * - "responses": {NAME: {train, test}}. Each phase is null, or has the `layer` that holds the response, else the `file`;
- *   and `rank` if Marvin's has further axes of extent 1, up to that rank, or if it is 0 up to the data's.
+ * - "responses": {NAME: {train, test}}. Each phase is null, or has the `layer` that holds the response, else the
+ * `file`; and `rank` if Marvin's has further axes of extent 1, up to that rank, or if it is 0 up to the data's.
  * - "generation", for a SequenceGeneration layer: {map2char, length, seed, result}. */
 TALUS_API talus_status talus_marvin_describe(const char *path, const talus_model_options *options, char **json);
 

@@ -21,7 +21,7 @@ typedef struct tl_data_request {
     tl_texts feature_names, target_names; /* or else as a model was trained on them */
     tl_texts column_names;                /* the model's, for an archive's arrays */
     int input_count;                      /* of those */
-    const tl_model_column *inputs; /* as many, or NULL */
+    const tl_model_column *inputs;        /* as many, or NULL */
     const tl_notices *notices;
 } tl_data_request;
 

@@ -25,7 +25,8 @@ static talus_status repeat_part(const tl_array *part, int64_t first, void *conte
 static talus_status repeat_items(tl_column *column, int64_t repeat, int64_t items) {
     tl_shape shape = column->array.shape;
     if (shape.dims[0] != tl_ceil_div(items, repeat))
-        return tl_fail(TALUS_BAD_INPUT, "%s: has %" PRId64 " groups of rows; give one for every %" PRId64 " of the %" PRId64 " items",
+        return tl_fail(TALUS_BAD_INPUT,
+                       "%s: has %" PRId64 " groups of rows; give one for every %" PRId64 " of the %" PRId64 " items",
                        column->name, shape.dims[0], repeat, items);
     shape.dims[0] = items;
     repetition self = {.repeat = repeat};

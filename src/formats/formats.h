@@ -45,7 +45,8 @@ talus_status tl_model_save(const tl_model *model, const char *path);
 talus_status tl_model_take_defaults(tl_model *model, const char *weights_path);
 /* Sets a resolved model's parameters from the tensors of the same names in a file of any format of weights.
  * A wrong shape, or no match at all, is an error that changes nothing; names that match nothing, and a head for other
- * classes, are reported. Where the model states none, a file from talus also gives its preprocessing and class names. */
+ * classes, are reported. Where the model states none, a file from talus also gives its preprocessing and class names.
+ */
 talus_status tl_model_load_weights(tl_model *model, const char *path, const tl_notices *notices);
 /* For a model that only its data can resolve: notes the file, and once it is resolved loads all such files in order. */
 talus_status tl_model_load_weights_later(tl_model *model, const char *path);

@@ -12,7 +12,8 @@
 enum { TL_MOST_METADATA = 3 };
 
 /* Fills `entries` with texts in `arena`. If `scales_itself`, the file's graph does the arithmetic of preprocessing. */
-talus_status tl_export_metadata(const tl_model *model, bool scales_itself, tl_arena *arena, tl_metadata *entries, int *count);
+talus_status tl_export_metadata(const tl_model *model, bool scales_itself, tl_arena *arena, tl_metadata *entries,
+                                int *count);
 
 /* Appends a line for each thing that talus does around the layers, and that the file's user must therefore do. */
 void tl_export_advice(const tl_model *model, bool scales_itself, tl_text *advice);

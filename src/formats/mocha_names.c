@@ -32,7 +32,8 @@ talus_status tl_from_mocha_names(const tl_model *model, tl_safetensors *file) {
         if (!split)
             continue;
         const char *role = split + strlen(separator);
-        tensor->name = tl_arena_format(&file->arena, "%.*s.%s", (int)(split - tensor->name), tensor->name, strcmp(role, "filter") == 0 ? "weight" : role);
+        tensor->name = tl_arena_format(&file->arena, "%.*s.%s", (int)(split - tensor->name), tensor->name,
+                                       strcmp(role, "filter") == 0 ? "weight" : role);
         if (!tensor->name)
             return tl_out_of_memory();
         take_shape(model, tensor);
@@ -47,12 +48,14 @@ talus_status tl_to_mocha_names(const tl_model *model, tl_safetensors *file) {
         const tl_layer *layer = &model->layers[parameter->layer];
         const char *role = strrchr(parameter->name, '.') + 1;
         if (strchr(layer->name, '/'))
-            return tl_fail(TALUS_BAD_INPUT, "%s: layer \"%s\": HDF5 takes a slash for a folder; export to .safetensors", model->source, layer->name);
+            return tl_fail(TALUS_BAD_INPUT, "%s: layer \"%s\": HDF5 takes a slash for a folder; export to .safetensors",
+                           model->source, layer->name);
         bool is_filter = layer->sliding.rank > 0 && strcmp(role, "weight") == 0;
         const char *name = tl_arena_format(&file->arena, "%s%s%s", layer->name, separator, is_filter ? "filter" : role);
         if (!name)
             return tl_out_of_memory();
-        file->tensors[file->tensor_count++] = (tl_named_array){name, {model->dtype, parameter->shape, .data = parameter->values}};
+        file->tensors[file->tensor_count++] =
+            (tl_named_array){name, {model->dtype, parameter->shape, .data = parameter->values}};
     }
     return file->tensors ? TALUS_OK : tl_out_of_memory();
 }

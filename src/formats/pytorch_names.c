@@ -43,12 +43,14 @@ static bool has_parameter(const tl_model *model, const char *name) {
 
 /* Both biases get one name. NULL when memory runs out. */
 static const char *talus_name(tl_arena *arena, const char *name) {
-    static const char *const roles[][2] = {{"weight_ih", "weight_ih"}, {"weight_hh", "weight_hh"}, {"bias_ih", "bias"}, {"bias_hh", "bias"}};
+    static const char *const roles[][2] = {
+        {"weight_ih", "weight_ih"}, {"weight_hh", "weight_hh"}, {"bias_ih", "bias"}, {"bias_hh", "bias"}};
     const char *role = role_of(name);
     for (int i = 0; i < TL_LENGTH(roles) && role != name; i++)
         if (begins(role, roles[i][0])) {
             const char *suffix = role + strlen(roles[i][0]);
-            return tl_arena_format(arena, "%.*s%s.%s", (int)(role - 1 - name), name, strcmp(suffix, first_layer) == 0 ? "" : suffix, roles[i][1]);
+            return tl_arena_format(arena, "%.*s%s.%s", (int)(role - 1 - name), name,
+                                   strcmp(suffix, first_layer) == 0 ? "" : suffix, roles[i][1]);
         }
     return name;
 }
@@ -56,9 +58,11 @@ static const char *talus_name(tl_arena *arena, const char *name) {
 static talus_status add_to(tl_arena *arena, tl_array *sum, const tl_array *other) {
     int64_t count = tl_shape_count(&sum->shape);
     tl_array first = *sum;
-    *sum = (tl_array){first.dtype == TALUS_F64 ? TALUS_F64 : TALUS_F32, first.shape, .data = tl_arena_alloc(arena, (size_t)count + 1, sizeof(double))};
+    *sum = (tl_array){first.dtype == TALUS_F64 ? TALUS_F64 : TALUS_F32, first.shape,
+                      .data = tl_arena_alloc(arena, (size_t)count + 1, sizeof(double))};
     for (int64_t i = 0; sum->data && i < count; i++)
-        tl_element_set(sum->data, sum->dtype, i, tl_element_get(first.data, first.dtype, i) + tl_element_get(other->data, other->dtype, i));
+        tl_element_set(sum->data, sum->dtype, i,
+                       tl_element_get(first.data, first.dtype, i) + tl_element_get(other->data, other->dtype, i));
     return sum->data ? TALUS_OK : tl_out_of_memory();
 }
 
@@ -81,7 +85,8 @@ talus_status tl_from_pytorch_names(const tl_model *model, tl_safetensors *file) 
             continue;
         if (is_counter && tl_shape_count(&tensor.array.shape) == 1) { /* talus counts in floating point */
             float counted = (float)tl_element_get(tensor.array.data, tensor.array.dtype, 0);
-            tensor.array = (tl_array){TALUS_F32, TL_SCALAR, .data = tl_arena_copy(&file->arena, &counted, sizeof counted)};
+            tensor.array =
+                (tl_array){TALUS_F32, TL_SCALAR, .data = tl_arena_copy(&file->arena, &counted, sizeof counted)};
             TL_TRY(tensor.array.data ? TALUS_OK : tl_out_of_memory());
         }
         file->tensors[file->tensor_count++] = tensor;
@@ -106,7 +111,10 @@ static bool list_tensor(tl_safetensors *file, const char *name, tl_array array) 
 
 static bool list_lstm_tensor(tl_safetensors *file, const char *layer, const char *role, tl_array array) {
     const char *suffix = find_suffix(layer);
-    return list_tensor(file, tl_arena_format(&file->arena, "%.*s.%s%s", (int)(suffix - layer), layer, role, *suffix ? suffix : first_layer), array);
+    return list_tensor(
+        file,
+        tl_arena_format(&file->arena, "%.*s.%s%s", (int)(suffix - layer), layer, role, *suffix ? suffix : first_layer),
+        array);
 }
 
 talus_status tl_to_pytorch_names(const tl_model *model, tl_safetensors *file) {

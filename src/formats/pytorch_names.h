@@ -5,8 +5,8 @@
 #include "core/safetensors.h"
 #include "model/model.h"
 
-/* Gives the file's tensors the model's names. Drops the prefixes that wrappers add and the counts of batches, unless the
- * model has them too. The model need not be resolved. */
+/* Gives the file's tensors the model's names. Drops the prefixes that wrappers add and the counts of batches, unless
+ * the model has them too. The model need not be resolved. */
 talus_status tl_from_pytorch_names(const tl_model *model, tl_safetensors *file);
 
 /* Lists a model's parameters under PyTorch's names, in the file's arena. Their values are borrowed. */

@@ -49,10 +49,11 @@ talus_status tl_model_parse(const char *source, const char *text, size_t length,
     if (length == 0)
         return tl_fail(TALUS_BAD_INPUT, "%s: the file is empty; it should hold a model", source);
     if (!tl_json_recognised(text, length))
-        return tl_fail(TALUS_BAD_INPUT,
-                       "%s: line 1, column 1: this is not a model; give a .talus or ONNX file, or talus or Marvin JSON, which "
-                       "starts with {",
-                       source);
+        return tl_fail(
+            TALUS_BAD_INPUT,
+            "%s: line 1, column 1: this is not a model; give a .talus or ONNX file, or talus or Marvin JSON, which "
+            "starts with {",
+            source);
     json_t *root = NULL;
     TL_TRY(tl_parse_either_dialect(source, text, length, &root));
     talus_status status =
@@ -106,8 +107,7 @@ static talus_status read_bytes(const char *path, size_t enough, bool whole, tl_t
     char chunk[1 << 15];
     size_t got = sizeof chunk;
     talus_status status = TALUS_OK;
-    while (status == TALUS_OK && got == sizeof chunk &&
-           (bytes->length < enough || (whole && holds_weights(bytes)))) {
+    while (status == TALUS_OK && got == sizeof chunk && (bytes->length < enough || (whole && holds_weights(bytes)))) {
         status = tl_file_next(&file, chunk, sizeof chunk, &got);
         if (status == TALUS_OK)
             tl_text_append(bytes, chunk, got);

@@ -12,7 +12,8 @@ static json_t *write_layer(const tl_model *model, int index) {
                                            : layer->input_count == 0;
     if ((follows ||
          json_object_set_new(object, "inputs", tl_write_texts(layer->input_names, layer->input_count)) == 0) &&
-        tl_write_keys(object, tl_common_layer_keys, layer, &defaults) && tl_write_keys(object, layer->type->keys, layer, &defaults))
+        tl_write_keys(object, tl_common_layer_keys, layer, &defaults) &&
+        tl_write_keys(object, layer->type->keys, layer, &defaults))
         return object;
     json_decref(object);
     return NULL;
@@ -48,7 +49,8 @@ static bool write_aliases(const tl_model *model, json_t *root) {
 }
 
 static bool write_model(const tl_model *model, json_t *root) {
-    tl_model defaults = {.columns[0].preprocessing = tl_default_preprocessing, .training = tl_default_training}, stated = *model;
+    tl_model defaults = {.columns[0].preprocessing = tl_default_preprocessing, .training = tl_default_training},
+             stated = *model;
     if (stated.training.steps > 0)
         stated.training.epochs = 0;
     if (model->resolved) { /* the defaults have done their work */

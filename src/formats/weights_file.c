@@ -59,8 +59,10 @@ talus_status tl_weights_open(const char *path, tl_weights *weights) {
     case MARVIN: return tl_marvin_weights_read(path, &weights->contents);
     case ARCHIVE: return tl_archive_read(path, &weights->contents);
     case PICKLE:
-        return tl_fail(TALUS_BAD_INPUT, "%s: this is a PyTorch pickle, which is a program, and is never run; save the "
-                       "state_dict with safetensors.torch.save_file", path);
+        return tl_fail(TALUS_BAD_INPUT,
+                       "%s: this is a PyTorch pickle, which is a program, and is never run; save the "
+                       "state_dict with safetensors.torch.save_file",
+                       path);
     }
     return read_definition(weights);
 }

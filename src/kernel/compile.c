@@ -89,7 +89,8 @@ talus_status tl_compile(tl_device *device, tl_program *programs, int count) {
             programs[i].function = made->twin->function;
             programs[i].is_shared = true;
         }
-        if (status == TALUS_OK && made->key.length && (status = load(device, &programs[i], made)) != TALUS_OK && !made->missing) {
+        if (status == TALUS_OK && made->key.length && (status = load(device, &programs[i], made)) != TALUS_OK &&
+            !made->missing) {
             /* The driver may have changed in a way that the key does not show. */
             compile_one(device, &programs[i], made);
             status = load(device, &programs[i], made);

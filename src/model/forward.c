@@ -27,7 +27,7 @@ static tl_value *in_order(tl_lowering *lowering, const tl_layer *layer, tl_value
     if (tl_shape_equal(&layer->held, &layer->shape))
         return x;
     return tl_reshape(lowering->graph, tl_channels_first(lowering->graph, &layer->held, x),
-                       tl_batched(lowering->feed->batch * layer->rows, &layer->shape));
+                      tl_batched(lowering->feed->batch * layer->rows, &layer->shape));
 }
 
 static tl_value *input_of(tl_lowering *lowering, const tl_layer *layer, int input, bool ordered) {
@@ -85,14 +85,17 @@ tl_value *tl_lower_result(tl_lowering *lowering, int layer, bool activated) {
 tl_value *tl_lower_tap(tl_lowering *lowering, tl_tap tap) {
     tl_graph *graph = lowering->graph;
     const tl_layer *layer = &lowering->model->layers[tap.layer];
-    tl_squashing squashing = tap.point == TL_AS_PREDICTED && !lowering->model->origin.is_imported ? tl_layer_squashing(lowering->model, tap.layer, lowering->training) : TL_UNSQUASHED;
+    tl_squashing squashing = tap.point == TL_AS_PREDICTED && !lowering->model->origin.is_imported
+                                 ? tl_layer_squashing(lowering->model, tap.layer, lowering->training)
+                                 : TL_UNSQUASHED;
     tl_graph_set_origin(graph, layer->name);
     tl_value *x = NULL;
     if (squashing == TL_UNSQUASHED)
-        x = tl_channels_first(graph, &layer->held, lower_as_held(lowering, tap.layer, tap.point != TL_BEFORE_ACTIVATION));
+        x = tl_channels_first(graph, &layer->held,
+                              lower_as_held(lowering, tap.layer, tap.point != TL_BEFORE_ACTIVATION));
     else
         x = tl_channels_first(graph, &layer->shape,
-                           tl_squash(graph, tl_lower_scores(lowering, tap.layer, squashing), squashing));
+                              tl_squash(graph, tl_lower_scores(lowering, tap.layer, squashing), squashing));
     tl_shape item = layer->rows > 1 ? tl_batched(layer->rows, &layer->shape) : layer->shape;
     return tl_reshape(graph, x, tl_batched(lowering->feed->batch, &item));
 }

@@ -61,7 +61,7 @@ typedef enum tl_key_kind {
     TL_KEY_FLAG,     /* bool */
     TL_KEY_CHOICE,   /* an enum: the place in `choices` */
     TL_KEY_TEXT,     /* const char * */
-    TL_KEY_LAYER,   /* the same: a layer's name, which takes the prefix of its block */
+    TL_KEY_LAYER,    /* the same: a layer's name, which takes the prefix of its block */
     TL_KEY_AXES,     /* tl_axes */
     TL_KEY_PADDING,  /* tl_axes, whose items may be [before, after]; or "same" */
     TL_KEY_SHAPE,    /* tl_shape: channels, then the spatial axes */

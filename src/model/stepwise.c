@@ -38,7 +38,11 @@ static talus_status check_one_stream(const tl_model *model) {
     bool has_one = model->layers[0].shape.dims[0] == 1;
     for (int i = 1; i < model->input_count; i++)
         has_one &= tl_shape_count(&model->layers[i].shape) == 1;
-    return has_one ? TALUS_OK : tl_fail(TALUS_BAD_INPUT, "%s: to generate, a time-major model takes one stream of [1, symbols], and then only a flag", model->source);
+    return has_one
+               ? TALUS_OK
+               : tl_fail(TALUS_BAD_INPUT,
+                         "%s: to generate, a time-major model takes one stream of [1, symbols], and then only a flag",
+                         model->source);
 }
 
 talus_status tl_check_stepwise(const tl_model *model, int layer) {

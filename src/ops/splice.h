@@ -6,11 +6,9 @@
  *   TALUS_OWN_PARAMETERS           takes the parentheses off the kernel's list of arguments
  *   TALUS_SPLICED_PARAMETERS, TALUS_SPLICED_ARGUMENTS    the epilogue's buffers, each after a comma
  *   TALUS_LOADS(X)                 X(number, buffer, type, settled, run, period, offset in terms of i) for each load,
- *                                  where aligned runs of `run` elements are adjacent in memory, and offsets repeat after
- *                                  `period` elements
- *   TALUS_STORES(X)                X(number, buffer, type) for each store
- *   TALUS_SUMS(X)                  X(number, buffer, place among the sums) for each summed output
- *   talus_compute                  the arithmetic between the two
+ *                                  where aligned runs of `run` elements are adjacent in memory, and offsets repeat
+ * after `period` elements TALUS_STORES(X)                X(number, buffer, type) for each store TALUS_SUMS(X) X(number,
+ * buffer, place among the sums) for each summed output talus_compute                  the arithmetic between the two
  *   talus_epilogue                 all three steps for one element */
 #pragma once
 

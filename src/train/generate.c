@@ -42,7 +42,7 @@ static talus_status make_step(generator *self, const tl_model *network) {
     tl_text_release(&json);
     TL_TRY(status);
     for (int i = 0; i < network->input_count && !tl_items_are_steps(network); i++) {
- const tl_shape *shape = &network->columns[i].shape;
+        const tl_shape *shape = &network->columns[i].shape;
         self->step->columns[i].shape = TL_SHAPE(shape->rank > 1 ? shape->dims[0] : 1, 1);
     }
     TL_TRY(tl_model_resolve(self->step, NULL, 0, NULL));

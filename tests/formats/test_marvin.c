@@ -24,11 +24,13 @@ static void assert_same_as(tl_model *model, const char *talus_json) {
 }
 
 #define PARAMETERS "'weight': {'init': 'xavier'}, 'bias': {'init': 'constant', 'lr_multiplier': 2}"
-#define JUDGED \
-    "'loss': {'type': 'cross_entropy', 'name': 'loss', 'target': 'label'}, 'metrics': {'type': 'accuracy', 'target': 'label'},"
+#define JUDGED                                                                                                         \
+    "'loss': {'type': 'cross_entropy', 'name': 'loss', 'target': 'label'}, 'metrics': {'type': 'accuracy', 'target': " \
+    "'label'},"
 #define SOLVER                                                                                                         \
     "'solver': 'sgd', 'lr': 0.01, 'momentum': 0.9, 'weight_decay': 0.0005, 'rate_in_velocity': true, 'steps': 10000,"  \
-    "'rho': 0.9, 'regulariser': 'l2', 'epsilon_before_correction': true, 'schedule': {'type': 'inv', 'gamma': 0.0001, 'power': 0.75}"
+    "'rho': 0.9, 'regulariser': 'l2', 'epsilon_before_correction': true, 'schedule': {'type': 'inv', 'gamma': "        \
+    "0.0001, 'power': 0.75}"
 
 static void responses_phases_and_defaults(UNUSED void **state) {
     tl_model *model = parsed(
@@ -48,15 +50,16 @@ static void responses_phases_and_defaults(UNUSED void **state) {
             "{'type': 'Softmax', 'name': 'p', 'in': ['p'], 'out': ['p']}," LOSS(", 'loss_weight': 0.5")),
         NULL);
     assert_string_equal(heard(), "");
-    assert_same_as(
-        model, "{'inputs': [{'name': 'data', 'preprocessing': {'scale': 2}}], 'aliases': {'side': 't'}, 'layers': [{'type': 'conv', 'name': 'c', 'filters': 12, 'window': [3],"
-               "'dilation': [2], 'groups': 2, 'frozen': true, 'weight': {'init': 'gaussian', 'init_value': 0.1},"
-               "'bias': {'init': 'uniform', 'init_value': 0.5, 'lr_multiplier': 2, 'decay_multiplier': 0}},"
-               "{'type': 'tanh', 'name': 't'}, {'type': 'dropout', 'name': 'd', 'inputs': 'c'},"
-               "{'type': 'add', 'name': 'e', 'inputs': ['d', 't']},"
-               "{'type': 'avg_pool', 'name': 'a/b', 'window': [2], 'rounding': 'ceil_all', 'count_padding': false},"
-               "{'type': 'softmax', 'name': 'p'}]," JUDGED "'train': {" SOLVER ", 'batch': 8,"
-               "'shuffle': false, 'gradient_scale': 0.5, 'data': 'x,y', 'test': 'tx,ty'}}");
+    assert_same_as(model,
+                   "{'inputs': [{'name': 'data', 'preprocessing': {'scale': 2}}], 'aliases': {'side': 't'}, 'layers': "
+                   "[{'type': 'conv', 'name': 'c', 'filters': 12, 'window': [3],"
+                   "'dilation': [2], 'groups': 2, 'frozen': true, 'weight': {'init': 'gaussian', 'init_value': 0.1},"
+                   "'bias': {'init': 'uniform', 'init_value': 0.5, 'lr_multiplier': 2, 'decay_multiplier': 0}},"
+                   "{'type': 'tanh', 'name': 't'}, {'type': 'dropout', 'name': 'd', 'inputs': 'c'},"
+                   "{'type': 'add', 'name': 'e', 'inputs': ['d', 't']},"
+                   "{'type': 'avg_pool', 'name': 'a/b', 'window': [2], 'rounding': 'ceil_all', 'count_padding': false},"
+                   "{'type': 'softmax', 'name': 'p'}]," JUDGED "'train': {" SOLVER ", 'batch': 8,"
+                   "'shuffle': false, 'gradient_scale': 0.5, 'data': 'x,y', 'test': 'tx,ty'}}");
 }
 
 static void what_marvin_lets_through(UNUSED void **state) {
@@ -87,10 +90,14 @@ static void what_marvin_lets_through(UNUSED void **state) {
 }
 
 static void a_second_shuffle_of_the_same_files_is_no_new_column(UNUSED void **state) {
-    tl_model *model = parsed(FILE_OF("", DATA("") ",{'type': 'MemoryData', 'name': 'e', 'file_data': ['x', 'y'], 'out': ['other', 'z']},"
-        "{'type': 'InnerProduct', 'name': 'ip', 'num_output': 2, 'in': ['data', 'other'], 'out': ['a', 'b']},"
-        "{'type': 'ElementWise', 'name': 'same', 'mode': 'ElementWise_EQL', 'in': ['label', 'z'], 'out': 'same'},"
-        "{'type': 'Loss', 'name': 'l', 'mode': 'Contrastive', 'in': ['a', 'b', 'same']}"), NULL);
+    tl_model *model = parsed(
+        FILE_OF("", DATA("") ",{'type': 'MemoryData', 'name': 'e', 'file_data': ['x', 'y'], 'out': ['other', 'z']},"
+                             "{'type': 'InnerProduct', 'name': 'ip', 'num_output': 2, 'in': ['data', 'other'], 'out': "
+                             "['a', 'b']},"
+                             "{'type': 'ElementWise', 'name': 'same', 'mode': 'ElementWise_EQL', 'in': ['label', 'z'], "
+                             "'out': 'same'},"
+                             "{'type': 'Loss', 'name': 'l', 'mode': 'Contrastive', 'in': ['a', 'b', 'same']}"),
+        NULL);
     assert_string_equal(model->training.data, "x,y");
     assert_ok(tl_model_resolve(model, &TL_SHAPE(5), 0, NULL));
     assert_int_equal(tl_model_size(model), 12);
@@ -110,7 +117,8 @@ static void faults_are_refused_by_name(UNUSED void **state) {
     assert_refused(WITH_LAYER("'type': 'Poolling'"), "did you mean \"Pooling\"?");
     assert_refused(WITH_LAYER("'type': 'Activation', 'mode': 'relu'"), "did you mean \"ReLU\"?");
     assert_refused(WITH_LAYER("'type': 'Convolution', 'window': [1]"), "\"num_output\" is missing");
-    assert_refused(WITH_LAYER("'type': 'ElementWise', 'mode': 'ElementWise_SUM', 'coeff': [1, -1]"), "2 numbers for 1 inputs");
+    assert_refused(WITH_LAYER("'type': 'ElementWise', 'mode': 'ElementWise_SUM', 'coeff': [1, -1]"),
+                   "2 numbers for 1 inputs");
     assert_refused(WITH_LAYER("'type': 'Loss', 'mode': 'Contrastive'"), "layer \"odd\": its mode takes 3 inputs");
     assert_refused(WITH_LAYER("'type': 'Reshape', 'shape': [32, -1]"), "would join items of the batch of 64");
     assert_refused(WITH_LAYER("'type': 'ROI', 'shape': [0, 2, 2]"), "name 2 inputs for each output");
@@ -138,14 +146,14 @@ static void marvins_own_lenet(UNUSED void **state) {
     assert_ok(tl_model_read(path, NULL, &model));
 #define POOL "'type': 'max_pool', 'window': [2, 2], 'stride': [2, 2], 'padding': [0, 0], 'rounding': 'ceil_all'"
 #define CONV "'type': 'conv', 'window': [5, 5], 'stride': [1, 1], 'padding': [0, 0], 'dilation': [1, 1]," PARAMETERS
-    assert_same_as(model,
-                   "{'inputs': [{'name': 'data'}], 'layers': [{" CONV ", 'name': 'conv1', 'filters': 20}, {" POOL ", 'name': 'pool1'},"
-                   "{" CONV ", 'name': 'conv2', 'filters': 50}, {" POOL ", 'name': 'pool2'},"
-                   "{'type': 'dense', 'name': 'ip1', 'units': 500," PARAMETERS "}, {'type': 'relu'},"
-                   "{'type': 'dense', 'name': 'ip2', 'units': 10," PARAMETERS "}, {'type': 'softmax', 'name': 'prob'}],"
-                   JUDGED "'train': {" SOLVER ","
-                   "'data': 'examples/mnist/train-images.tensor,examples/mnist/train-labels.tensor',"
-                   "'test': 'examples/mnist/test-images.tensor,examples/mnist/test-labels.tensor'}}");
+    assert_same_as(model, "{'inputs': [{'name': 'data'}], 'layers': [{" CONV ", 'name': 'conv1', 'filters': 20}, {" POOL
+                          ", 'name': 'pool1'},"
+                          "{" CONV ", 'name': 'conv2', 'filters': 50}, {" POOL ", 'name': 'pool2'},"
+                          "{'type': 'dense', 'name': 'ip1', 'units': 500," PARAMETERS "}, {'type': 'relu'},"
+                          "{'type': 'dense', 'name': 'ip2', 'units': 10," PARAMETERS
+                          "}, {'type': 'softmax', 'name': 'prob'}]," JUDGED "'train': {" SOLVER ","
+                          "'data': 'examples/mnist/train-images.tensor,examples/mnist/train-labels.tensor',"
+                          "'test': 'examples/mnist/test-images.tensor,examples/mnist/test-labels.tensor'}}");
 }
 
 int main(void) {
@@ -153,8 +161,8 @@ int main(void) {
         cmocka_unit_test(responses_phases_and_defaults),
         cmocka_unit_test(what_marvin_lets_through),
         cmocka_unit_test(a_second_shuffle_of_the_same_files_is_no_new_column),
-cmocka_unit_test(what_marvin_never_finished_is_announced),
-cmocka_unit_test(faults_are_refused_by_name),
+        cmocka_unit_test(what_marvin_never_finished_is_announced),
+        cmocka_unit_test(faults_are_refused_by_name),
         cmocka_unit_test(marvins_own_lenet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

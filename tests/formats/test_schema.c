@@ -21,10 +21,13 @@ static const char custom_keys[] =
     "'blocks': {'type': 'object', 'additionalProperties': {'anyOf': [{'$ref': '#/definitions/block_list'},"
     "  {'type': 'object', 'required': ['layers'], 'additionalProperties': false,"
     "   'properties': {'with': {'type': 'object'}, 'layers': {'$ref': '#/definitions/block_list'}}}]}},"
-    "'block_list': {'type': 'array', 'minItems': 1, 'items': {'anyOf': [{'$ref': '#/definitions/entry'}, {'type': 'object'}]}},"
+    "'block_list': {'type': 'array', 'minItems': 1, 'items': {'anyOf': [{'$ref': '#/definitions/entry'}, {'type': "
+    "'object'}]}},"
     "'layers': {'type': 'array', 'minItems': 1, 'items': {'$ref': '#/definitions/entry'}},"
-    "'loss': {'anyOf': [{'const': 'none'}, {'$ref': '#/definitions/losses'}, {'type': 'array', 'items': {'$ref': '#/definitions/losses'}}]},"
-    "'metrics': {'anyOf': [{'$ref': '#/definitions/measures'}, {'type': 'array', 'items': {'$ref': '#/definitions/measures'}}]}}";
+    "'loss': {'anyOf': [{'const': 'none'}, {'$ref': '#/definitions/losses'}, {'type': 'array', 'items': {'$ref': "
+    "'#/definitions/losses'}}]},"
+    "'metrics': {'anyOf': [{'$ref': '#/definitions/measures'}, {'type': 'array', 'items': {'$ref': "
+    "'#/definitions/measures'}}]}}";
 
 static json_t *definitions;
 
@@ -79,8 +82,8 @@ static json_t *list_schema(json_t *item, int fewest, int most) {
 
 static json_t *padding_schema(const tl_key *key) {
     json_t *axis = either(number_schema(key), list_schema(number_schema(key), 2, 2));
-    return json_pack("{s:[o, o, {s:[s, s]}]}", "anyOf", number_schema(key), list_schema(axis, 1, TL_MAX_SPATIAL), "enum",
-                     "same", "valid");
+    return json_pack("{s:[o, o, {s:[s, s]}]}", "anyOf", number_schema(key), list_schema(axis, 1, TL_MAX_SPATIAL),
+                     "enum", "same", "valid");
 }
 
 static json_t *object_schema(const tl_key *const *tables);
@@ -104,7 +107,8 @@ static json_t *key_schema(const tl_key *key) {
     case TL_KEY_TEXTS: return custom_schema("names");
     case TL_KEY_SHAPE: return list_schema(number_schema(key), 1, 1 + TL_MAX_SPATIAL);
     case TL_KEY_AXES:
-        return define("axes", key->name, either(number_schema(key), list_schema(number_schema(key), 1, TL_MAX_SPATIAL)));
+        return define("axes", key->name,
+                      either(number_schema(key), list_schema(number_schema(key), 1, TL_MAX_SPATIAL)));
     case TL_KEY_PADDING: return define("axes", key->name, padding_schema(key));
     case TL_KEY_GROUP: return group_schema(key);
     case TL_KEY_OPTION: return either(json_pack("{s:s}", "type", "boolean"), group_schema(key));
@@ -138,7 +142,8 @@ static json_t *typed_schema(const char *kind, const char *type, const tl_key *co
 static void define_entries(void) {
     json_t *entries = json_pack("[o]", define("block", "use", object_schema(TL_TABLES(tl_block_use_keys))));
     for (const tl_layer_type *const *type = tl_layer_types; *type; type++)
-        json_array_append_new(entries, typed_schema("layer", (*type)->name, TL_TABLES(tl_common_layer_keys, (*type)->keys)));
+        json_array_append_new(entries,
+                              typed_schema("layer", (*type)->name, TL_TABLES(tl_common_layer_keys, (*type)->keys)));
     json_object_set_new(definitions, "entry", json_pack("{s:o}", "anyOf", entries));
     json_object_set_new(definitions, "block_list", custom_schema("block_list"));
 }
@@ -161,8 +166,9 @@ static json_t *model_schema(void) {
     json_t *schema =
         json_pack("{s:s, s:s}", "$schema", "http://json-schema.org/draft-07/schema#", "title", "A talus model");
     json_object_update_new(schema, object_schema(TL_TABLES(tl_model_keys)));
-    json_object_set_new(json_object_get(schema, "properties"), "inputs",
-                        list_schema(define("model", "input", object_schema(TL_TABLES(tl_input_keys))), 1, TL_MAX_COLUMNS));
+    json_object_set_new(
+        json_object_get(schema, "properties"), "inputs",
+        list_schema(define("model", "input", object_schema(TL_TABLES(tl_input_keys))), 1, TL_MAX_COLUMNS));
     define_entries();
     define_measures();
     json_object_set_new(schema, "definitions", definitions);
@@ -212,7 +218,8 @@ static int count_undocumented(const char *manual, const tl_key *keys) {
 }
 
 static void every_key_is_in_the_manual(UNUSED void **state) {
-    static const char *const pages[] = {"docs/models.md", "docs/layers.md", "docs/losses.md", "docs/solvers.md", "docs/training.md", "docs/data.md"};
+    static const char *const pages[] = {"docs/models.md",  "docs/layers.md",   "docs/losses.md",
+                                        "docs/solvers.md", "docs/training.md", "docs/data.md"};
     tl_text manual = {0};
     for (size_t i = 0; i < sizeof pages / sizeof *pages; i++) {
         tl_text page = {0};
@@ -221,7 +228,8 @@ static void every_key_is_in_the_manual(UNUSED void **state) {
         tl_text_release(&page);
     }
     int count = 0;
-    for (const tl_key *const *table = TL_TABLES(tl_model_keys, tl_input_keys, tl_common_layer_keys, tl_block_use_keys); *table; table++)
+    for (const tl_key *const *table = TL_TABLES(tl_model_keys, tl_input_keys, tl_common_layer_keys, tl_block_use_keys);
+         *table; table++)
         count += count_undocumented(manual.data, *table);
     for (const tl_layer_type *const *type = tl_layer_types; *type; type++)
         count += count_undocumented(manual.data, (const tl_key[]){{(*type)->name, .members = (*type)->keys}, {0}});

@@ -89,8 +89,9 @@ static const char *layer_of(const tl_marvin_value *value) {
 static json_t *describe_value(const tl_marvin_value *value, int phase) {
     if (!value->writer)
         return json_null();
-    return json_pack("{ss? ss? so*}", "layer", layer_of(value), "file", value->column ? value->column->files[phase] : NULL,
-                     "rank", value->is_flat ? json_integer(value->rank) : NULL);
+    return json_pack("{ss? ss? so*}", "layer", layer_of(value), "file",
+                     value->column ? value->column->files[phase] : NULL, "rank",
+                     value->is_flat ? json_integer(value->rank) : NULL);
 }
 
 static talus_status list_responses(tl_marvin *net) {
@@ -136,14 +137,15 @@ static talus_status translate(tl_marvin *net, json_t *root) {
 }
 
 static talus_status translate_file(const char *source, json_t *root, const tl_read_options *options, json_t **model,
-                                 json_t **job) {
+                                   json_t **job) {
     tl_marvin net = {.reader = {.model = tl_model_create(source), .lenient = options},
                      .model = json_pack("{s[] s[] s[]}", "layers", "loss", "metrics"),
                      .job = json_pack("{s[] s[]}", "losses", "means"),
                      .names = json_pack("{si}", "input", 1),
                      .response_numbers = json_object(),
                      .gradient_scale = 1};
-    talus_status status = net.reader.model && net.model && net.job && net.names && net.response_numbers ? TALUS_OK : tl_out_of_memory();
+    talus_status status =
+        net.reader.model && net.model && net.job && net.names && net.response_numbers ? TALUS_OK : tl_out_of_memory();
     if (status == TALUS_OK) {
         net.arena = &net.reader.model->arena;
         net.layers = json_object_get(net.model, "layers");
@@ -178,7 +180,8 @@ talus_status tl_marvin_read_job(const char *path, const tl_read_options *options
     if (status == TALUS_OK)
         status = tl_parse_either_dialect(path, text.data, text.length, &root);
     if (status == TALUS_OK && !tl_is_marvin_json(root))
-        status = tl_fail(TALUS_BAD_INPUT, "%s: is not one of Marvin's networks; use talus train, eval or predict", path);
+        status =
+            tl_fail(TALUS_BAD_INPUT, "%s: is not one of Marvin's networks; use talus train, eval or predict", path);
     if (status == TALUS_OK)
         status = translate_file(path, root, options, &definition, job);
     json_decref(definition);

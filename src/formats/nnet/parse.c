@@ -266,12 +266,14 @@ static talus_status read_start(tl_source *source) {
     if (kind == SEQUENTIAL)
         TL_TRY(read_choice(source, "type of layer", TL_NNET_INCEPTION + 1, &type));
     TL_TRY(read_shape(source, &shape));
-    return kind == SEQUENTIAL ? read_shape(source, &shape) : read_numbers(source, "nodes", 2, LARGEST_EXTENT, &nodes, 1);
+    return kind == SEQUENTIAL ? read_shape(source, &shape)
+                              : read_numbers(source, "nodes", 2, LARGEST_EXTENT, &nodes, 1);
 }
 
 bool tl_nnet_recognised(tl_bytes start) {
     tl_source source;
-    bool recognised = tl_source_open(&source, "", &start) == TALUS_OK && source.gzipped && read_start(&source) == TALUS_OK;
+    bool recognised =
+        tl_source_open(&source, "", &start) == TALUS_OK && source.gzipped && read_start(&source) == TALUS_OK;
     tl_source_close(&source);
     return recognised;
 }

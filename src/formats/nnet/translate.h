@@ -6,10 +6,10 @@
 
 /* What a node became. Names belong to the network's arena. */
 typedef struct tl_nnet_result {
-    const char *layer; /* NULL until the node is translated */
-    tl_shape shape;    /* that layer's */
-    tl_shape stated;   /* the same as [channels, height, width] */
-    bool trains_only;  /* it comes after a training branch */
+    const char *layer;                            /* NULL until the node is translated */
+    tl_shape shape;                               /* that layer's */
+    tl_shape stated;                              /* the same as [channels, height, width] */
+    bool trains_only;                             /* it comes after a training branch */
     const char *weighted[TL_NNET_BRANCH_FILTERS]; /* the layers that its weights are divided among */
 } tl_nnet_result;
 

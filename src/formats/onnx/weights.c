@@ -22,7 +22,8 @@ static talus_status list_weights(tl_onnx_file *file, tl_safetensors *weights) {
     weights->metadata = tl_arena_alloc(&file->arena, 1, sizeof *weights->metadata);
     if (!weights->tensors || !weights->metadata)
         return tl_out_of_memory();
-    *weights->metadata = (tl_metadata){TL_DEFINITION_KEY, tl_onnx_find_pair(file->model->metadata, file->model->n_metadata, TL_DEFINITION_KEY)};
+    *weights->metadata = (tl_metadata){
+        TL_DEFINITION_KEY, tl_onnx_find_pair(file->model->metadata, file->model->n_metadata, TL_DEFINITION_KEY)};
     weights->metadata_count = weights->metadata->value != NULL;
     for (size_t i = 0; i < graph->n_initialisers; i++) {
         if (!is_weight(graph->initialisers[i]))

@@ -37,11 +37,14 @@ static tl_value *lower_accuracy(tl_judging *at) {
 /* Of equal scores the first ranks higher, as for accuracy. A score that is NaN is never among the best. */
 static tl_value *lower_top_k(tl_judging *at) {
     tl_graph *graph = at->graph;
-    tl_value *x = tl_as_type(graph, at->x, graph->real), *classes = tl_iota(graph, at->channels), *label = true_classes(at);
-    tl_value *own = tl_over_channels(at, tl_select(graph, tl_binary(graph, TL_EQUAL, classes, label), x, tl_constant(graph, 0)));
+    tl_value *x = tl_as_type(graph, at->x, graph->real), *classes = tl_iota(graph, at->channels),
+             *label = true_classes(at);
+    tl_value *own =
+        tl_over_channels(at, tl_select(graph, tl_binary(graph, TL_EQUAL, classes, label), x, tl_constant(graph, 0)));
     tl_value *ahead = tl_select(graph, tl_binary(graph, TL_EQUAL, x, own), as_number(at, TL_LESS, classes, label),
                                 as_number(at, TL_LESS, own, x));
-    tl_value *is_among = as_number(at, TL_LESS, tl_over_channels(at, ahead), tl_constant(graph, (double)at->measure->k));
+    tl_value *is_among =
+        as_number(at, TL_LESS, tl_over_channels(at, ahead), tl_constant(graph, (double)at->measure->k));
     return tl_multiply(graph, is_among, as_number(at, TL_EQUAL, own, own));
 }
 
@@ -66,9 +69,14 @@ static tl_value *lower_distance(tl_judging *at) {
 static const tl_key accuracy_keys[] = {{THRESHOLD_KEY}, {0}};
 static const tl_key top_keys[] = {{TL_MEASURE_KEY(k, TL_KEY_INTEGER), TL_EXTENT_FROM(1)}, {0}};
 static const tl_key binary_keys[] = {{THRESHOLD_KEY}, {TL_MEASURE_KEY(whole, TL_KEY_FLAG)}, {0}};
-static const tl_key distance_keys[] = {{TL_MEASURE_KEY(distance, TL_KEY_NUMBER), TL_AT_LEAST(0), .required = true}, {0}};
+static const tl_key distance_keys[] = {{TL_MEASURE_KEY(distance, TL_KEY_NUMBER), TL_AT_LEAST(0), .required = true},
+                                       {0}};
 
-const tl_measure_type tl_accuracy_metric = {"accuracy", accuracy_keys, TL_CLASSES_USUALLY, .is_metric = true, .lower = lower_accuracy};
-const tl_measure_type tl_top_k_metric = {"top_k", top_keys, TL_CLASSES_USUALLY, .is_metric = true, .lower = lower_top_k};
-const tl_measure_type tl_binary_accuracy_metric = {"binary_accuracy", binary_keys, TL_NUMBERS_USUALLY, .is_metric = true, .lower = lower_binary_accuracy};
-const tl_measure_type tl_distance_metric = {"distance_accuracy", distance_keys, TL_NUMBERS_USUALLY, .is_metric = true, .lower = lower_distance};
+const tl_measure_type tl_accuracy_metric = {"accuracy", accuracy_keys, TL_CLASSES_USUALLY, .is_metric = true,
+                                            .lower = lower_accuracy};
+const tl_measure_type tl_top_k_metric = {"top_k", top_keys, TL_CLASSES_USUALLY, .is_metric = true,
+                                         .lower = lower_top_k};
+const tl_measure_type tl_binary_accuracy_metric = {"binary_accuracy", binary_keys, TL_NUMBERS_USUALLY,
+                                                   .is_metric = true, .lower = lower_binary_accuracy};
+const tl_measure_type tl_distance_metric = {"distance_accuracy", distance_keys, TL_NUMBERS_USUALLY, .is_metric = true,
+                                            .lower = lower_distance};

@@ -34,7 +34,8 @@ static tl_value *rescaled(tl_graph *graph, tl_value *mass, tl_value *kernel, tl_
 /* 0, but with the slope log(scaling) / lambda in `mass`. */
 static tl_value *with_slope(const tl_judging *at, tl_value *mass, tl_value *scaling) {
     tl_graph *graph = at->graph;
-    tl_value *slope = tl_scale(graph, tl_unary(graph, TL_LOG, tl_at_least(graph, scaling, LEAST_MASS)), 1 / at->measure->lambda);
+    tl_value *slope =
+        tl_scale(graph, tl_unary(graph, TL_LOG, tl_at_least(graph, scaling, LEAST_MASS)), 1 / at->measure->lambda);
     return tl_over_channels(at, tl_multiply(graph, tl_subtract(graph, mass, tl_stop_gradient(graph, mass)), slope));
 }
 
@@ -67,5 +68,7 @@ static const tl_key wasserstein_keys[] = {
     {0},
 };
 
-const tl_measure_type tl_dice_loss = {"dice", dice_keys, TL_CLASSES_USUALLY, TL_PER_POSITION, TL_BY_EITHER, .lower = lower_dice};
-const tl_measure_type tl_wasserstein_loss = {"wasserstein", wasserstein_keys, TL_NUMBERS_USUALLY, TL_PER_POSITION, TL_BY_SOFTMAX, .lower = lower_wasserstein};
+const tl_measure_type tl_dice_loss = {"dice",          dice_keys,    TL_CLASSES_USUALLY,
+                                      TL_PER_POSITION, TL_BY_EITHER, .lower = lower_dice};
+const tl_measure_type tl_wasserstein_loss = {"wasserstein",   wasserstein_keys, TL_NUMBERS_USUALLY,
+                                             TL_PER_POSITION, TL_BY_SOFTMAX,    .lower = lower_wasserstein};

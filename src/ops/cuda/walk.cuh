@@ -17,7 +17,7 @@ TL_INLINE void store_part(void *parts, talus_index band, talus_index side, const
     __syncthreads();
     for (int column = threadIdx.x; column < WALK_WIDTH && side + column < COLUMNS; column += TALUS_GROUP_SIZE) {
         real total = 0;
-/* NVRTC 13.0 crashes on some counts if this is partly unrolled. */
+        /* NVRTC 13.0 crashes on some counts if this is partly unrolled. */
         for (int row = 0; row < WALK_ROWS; row++)
             total += rows[row * WALK_WIDTH + column];
         ((real *)parts)[band * COLUMNS + side + column] = total;

@@ -18,7 +18,8 @@ TL_INLINE real tl_logistic(real x) {
 }
 
 TL_INLINE tl_cell tl_advance_cell(tl_gates sums, real state_before) {
-    const tl_gates gates = {tl_logistic(sums.input), tl_logistic(sums.forget), tanh(sums.candidate), tl_logistic(sums.output)};
+    const tl_gates gates = {tl_logistic(sums.input), tl_logistic(sums.forget), tanh(sums.candidate),
+                            tl_logistic(sums.output)};
     const real state = gates.forget * state_before + gates.input * gates.candidate;
     const tl_cell cell = {gates, state, gates.output * tanh(state)};
     return cell;
@@ -31,7 +32,8 @@ TL_INLINE tl_cell tl_retrace_cell(tl_gates gates, real state_before, real state,
                              slope * state_before * gates.forget * (1 - gates.forget),
                              slope * gates.input * (1 - gates.candidate * gates.candidate),
                              of_hidden * squashed * gates.output * (1 - gates.output)},
-                            slope * gates.forget, 0};
+                            slope * gates.forget,
+                            0};
     return slopes;
 }
 
@@ -40,14 +42,16 @@ TL_INLINE bool tl_continues(tl_lstm_params s, TALUS_GLOBAL const void *flags, ta
     return step > 0 && step < s.steps && (!s.has_flags || talus_read(flags, s.flag_type, item * s.steps + step) != 0);
 }
 
-TL_INLINE tl_gates tl_read_gates(TALUS_GLOBAL const void *tensor, talus_index type, talus_index units, talus_index row, talus_index unit) {
+TL_INLINE tl_gates tl_read_gates(TALUS_GLOBAL const void *tensor, talus_index type, talus_index units, talus_index row,
+                                 talus_index unit) {
     const talus_index at = 4 * row * units + unit;
     const tl_gates gates = {talus_read(tensor, type, at), talus_read(tensor, type, at + units),
                             talus_read(tensor, type, at + 2 * units), talus_read(tensor, type, at + 3 * units)};
     return gates;
 }
 
-TL_INLINE void tl_write_gates(TALUS_GLOBAL void *tensor, talus_index type, talus_index units, talus_index row, talus_index unit, tl_gates gates) {
+TL_INLINE void tl_write_gates(TALUS_GLOBAL void *tensor, talus_index type, talus_index units, talus_index row,
+                              talus_index unit, tl_gates gates) {
     const talus_index at = 4 * row * units + unit;
     talus_write(tensor, type, at, gates.input);
     talus_write(tensor, type, at + units, gates.forget);
@@ -61,7 +65,8 @@ TL_INLINE tl_gates tl_add_gates(tl_gates a, tl_gates b) {
 }
 
 /* Of row `i` of `a` and row `j` of `b`. */
-TL_INLINE real tl_dot_rows(TALUS_GLOBAL const void *a, talus_index i, TALUS_GLOBAL const void *b, talus_index j, talus_index type, talus_index length) {
+TL_INLINE real tl_dot_rows(TALUS_GLOBAL const void *a, talus_index i, TALUS_GLOBAL const void *b, talus_index j,
+                           talus_index type, talus_index length) {
     real sum = 0;
     for (talus_index k = 0; k < length; k++)
         sum += talus_read(a, type, i * length + k) * talus_read(b, type, j * length + k);

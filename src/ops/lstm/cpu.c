@@ -16,10 +16,10 @@ typedef struct recurrence {
     const tl_lstm_params *params;
     const tl_kernels *kernels;
     const tl_routines *routines;
-    int64_t depth, gates;  /* of the product: terms, and sums for each unit */
-    int64_t block, slice;  /* the units of a job, and the columns of a panel of packed weights */
-    int64_t rows, parts;   /* the items of a job, and the jobs of a block */
-    int64_t pitch;         /* of the rows passed on: no power of two, or they would share a few sets of the cache */
+    int64_t depth, gates; /* of the product: terms, and sums for each unit */
+    int64_t block, slice; /* the units of a job, and the columns of a panel of packed weights */
+    int64_t rows, parts;  /* the items of a job, and the jobs of a block */
+    int64_t pitch;        /* of the rows passed on: no power of two, or they would share a few sets of the cache */
 } recurrence;
 
 typedef struct job {
@@ -45,7 +45,8 @@ static tl_cells locate(const job *j, int64_t item) {
     const tl_lstm_params *p = j->r->params;
     float *const *b = (float *const *)j->buffers;
     int64_t row = item * p->steps + j->step, at = row * p->units + j->first_unit, of_gates = at + 3 * row * p->units;
-    tl_cells cells = {.count = j->r->block, .units = p->units, .passed_on = j->to_pass + item * j->r->pitch + j->first_unit};
+    tl_cells cells = {
+        .count = j->r->block, .units = p->units, .passed_on = j->to_pass + item * j->r->pitch + j->first_unit};
     cells.gates = b[p->is_backward ? 3 : 0] + of_gates;
     cells.hidden = b[p->is_backward ? 0 : 3] + at;
     cells.state = b[p->is_backward ? 4 : 5] + at;
@@ -76,7 +77,8 @@ static int64_t list_lines(const tl_cells *rows, int64_t row_count, tl_lines *lin
 
 static void multiply(const job *j, const tl_cells *rows, float *sums) {
     const recurrence *r = j->r;
-    int64_t a_rows[MOST_ROWS + TL_MOST_TILE_ROWS], c_rows[MOST_ROWS], a_columns[LAYER_DEPTH], columns = r->gates * r->block;
+    int64_t a_rows[MOST_ROWS + TL_MOST_TILE_ROWS], c_rows[MOST_ROWS], a_columns[LAYER_DEPTH],
+        columns = r->gates * r->block;
     for (int64_t i = 0; i < j->rows + TL_MOST_TILE_ROWS; i++)
         a_rows[i] = (j->first_item + tl_min(i, j->rows - 1)) * r->pitch;
     for (int64_t i = 0; i < j->rows; i++)
@@ -86,7 +88,8 @@ static void multiply(const job *j, const tl_cells *rows, float *sums) {
     tl_lines lines[MOST_ROWS * LINES_OF_A_ROW];
     int64_t line_count = list_lines(rows, j->rows, lines), fetched = 0;
     int64_t quota = tl_ceil_div(line_count, columns / r->slice * tl_ceil_div(r->depth, LAYER_DEPTH));
-    tl_strip strip = {.rows = j->rows, .a_rows = a_rows, .a_columns = a_columns, .c_rows = c_rows, .last_lanes = r->kernels->lanes};
+    tl_strip strip = {
+        .rows = j->rows, .a_rows = a_rows, .a_columns = a_columns, .c_rows = c_rows, .last_lanes = r->kernels->lanes};
     for (int64_t column = 0; column < columns; column += r->slice)
         for (int64_t k = 0; k < r->depth; k += LAYER_DEPTH) {
             strip.depth = tl_min(LAYER_DEPTH, r->depth - k);
@@ -138,8 +141,10 @@ static void run(const tl_task *task, const tl_team *team, void *const *buffers, 
             /* To and fro, so that weights which overflow the cache are still partly in it. */
             int64_t number = turn % 2 ? share.end - 1 - i : share.begin + i;
             int64_t unit = number / r->parts * r->block, item = number % r->parts * r->rows;
-            do_job(&(job){r, buffers, p->is_backward ? p->steps - 1 - turn : turn, unit, item, tl_min(r->rows, p->items - item), packed + unit * of_unit,
-                          passed + turn % 2 * passed_size, passed + (turn + 1) % 2 * passed_size}, turn == 0);
+            do_job(&(job){r, buffers, p->is_backward ? p->steps - 1 - turn : turn, unit, item,
+                          tl_min(r->rows, p->items - item), packed + unit * of_unit, passed + turn % 2 * passed_size,
+                          passed + (turn + 1) % 2 * passed_size},
+                   turn == 0);
         }
     }
     tl_set_float_mode(float_mode);
@@ -157,7 +162,8 @@ static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
     recurrence *r = tl_arena_alloc(site->arena, 1, sizeof *r);
     if (!r || !epilogue)
         return tl_out_of_memory();
-    *r = (recurrence){p, TL_FOR_ISA(tl_kernels, site->device->isa), epilogue->routines, .gates = p->is_backward ? 1 : 4};
+    *r =
+        (recurrence){p, TL_FOR_ISA(tl_kernels, site->device->isa), epilogue->routines, .gates = p->is_backward ? 1 : 4};
     r->depth = 4 / r->gates * p->units;
     r->pitch = r->depth + TL_MOST_LANES;
     r->block = MOST_BLOCK / r->gates;

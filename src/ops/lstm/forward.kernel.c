@@ -1,7 +1,9 @@
 /* A group takes one item through all its steps. */
 #include "ops/lstm/cell.kernel.h"
 
-TALUS_OPERATION(lstm, tl_lstm_params, (TALUS_IN(void, given), TALUS_IN(void, weights), TALUS_IN(void, flags), TALUS_OUT(void, hidden), TALUS_OUT(void, gates), TALUS_OUT(real, cells))) {
+TALUS_OPERATION(lstm, tl_lstm_params,
+                (TALUS_IN(void, given), TALUS_IN(void, weights), TALUS_IN(void, flags), TALUS_OUT(void, hidden),
+                 TALUS_OUT(void, gates), TALUS_OUT(real, cells))) {
     for (talus_index step = 0; step < p.steps; step++) {
         const talus_index row = talus_group() * p.steps + step;
         talus_first(i, p.units) {

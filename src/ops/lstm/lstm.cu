@@ -25,11 +25,18 @@ TL_INLINE Place take_turn(talus_index group, unsigned *tickets) {
         talus_follow_previous_launch();
     const talus_index first_item = group / (p.units / UNITS) * ITEMS, first_unit = group % (p.units / UNITS) * UNITS;
     const talus_index item = first_item + threadIdx.x / UNITS;
-    return {(talus_index)turn, first_item, first_unit, min(item, p.items - 1), first_unit + (talus_index)(threadIdx.x % UNITS), item < p.items};
+    return {(talus_index)turn,
+            first_item,
+            first_unit,
+            min(item, p.items - 1),
+            first_unit + (talus_index)(threadIdx.x % UNITS),
+            item < p.items};
 }
 
 #if !TL_BACKWARD
-TALUS_KERNEL(lstm, (TALUS_IN(void, given), TALUS_IN(void, weights), TALUS_IN(void, flags), TALUS_OUT(void, hidden), TALUS_OUT(void, gates), TALUS_OUT(real, cells), TALUS_IN(void, unused), TALUS_OUT(unsigned, tickets))) {
+TALUS_KERNEL(lstm,
+             (TALUS_IN(void, given), TALUS_IN(void, weights), TALUS_IN(void, flags), TALUS_OUT(void, hidden),
+              TALUS_OUT(void, gates), TALUS_OUT(real, cells), TALUS_IN(void, unused), TALUS_OUT(unsigned, tickets))) {
     const Place at = take_turn(talus_group(), tickets);
     const talus_index step = at.turn, row = at.item * p.steps + step;
     Product product(weights, at.first_unit);
@@ -51,7 +58,9 @@ TALUS_KERNEL(lstm, (TALUS_IN(void, given), TALUS_IN(void, weights), TALUS_IN(voi
     tl_write_gates(gates, p.type, p.units, row, at.unit, cell.gates);
 }
 #else
-TALUS_KERNEL(lstm, (TALUS_IN(void, of_hidden), TALUS_IN(void, weights), TALUS_IN(void, flags), TALUS_IN(void, gates), TALUS_IN(real, cells), TALUS_OUT(void, of_gates), TALUS_OUT(real, of_cells), TALUS_IN(void, unused), TALUS_OUT(unsigned, tickets))) {
+TALUS_KERNEL(lstm, (TALUS_IN(void, of_hidden), TALUS_IN(void, weights), TALUS_IN(void, flags), TALUS_IN(void, gates),
+                    TALUS_IN(real, cells), TALUS_OUT(void, of_gates), TALUS_OUT(real, of_cells), TALUS_IN(void, unused),
+                    TALUS_OUT(unsigned, tickets))) {
     const Place at = take_turn(talus_group(), tickets);
     const talus_index step = p.steps - 1 - at.turn, row = at.item * p.steps + step, i = row * p.units + at.unit;
     Product product(weights, at.first_unit);

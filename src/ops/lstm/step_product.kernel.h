@@ -35,9 +35,10 @@ struct tl_step_product {
         hold(0);
     }
 
-#define TL_MMA(shape, type) \
-    asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) \
+#define TL_MMA(shape, type)                                                                                            \
+    asm("mma.sync.aligned." shape ".row.col.f32." type "." type                                                        \
+        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                         \
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                                               \
         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y))
 
     static __device__ __forceinline__ void add_once(float (&c)[4], uint4 a, uint2 b) {
@@ -65,9 +66,12 @@ struct tl_step_product {
     }
 
     /* Of `step` of `tensor` [items, steps, DEPTH]. The whole group calls it. */
-    __device__ __forceinline__ void multiply(const void *tensor, talus_index first_item, talus_index items, talus_index steps, talus_index step) {
+    __device__ __forceinline__ void multiply(const void *tensor, talus_index first_item, talus_index items,
+                                             talus_index steps, talus_index step) {
         const int lane = threadIdx.x % 32;
-        const auto row = [&](int i) { return (const T *)tensor + (min(first_item + i + lane / 4, items - 1) * steps + step) * DEPTH; };
+        const auto row = [&](int i) {
+            return (const T *)tensor + (min(first_item + i + lane / 4, items - 1) * steps + step) * DEPTH;
+        };
         float sums[ITEMS / 16][COLUMNS / 8][4] = {};
 #pragma unroll 1
         for (int first = 0; first < ROUNDS; first += HELD) {
@@ -80,8 +84,10 @@ struct tl_step_product {
                     const uint4 upper = load(row(i), first + round), lower = load(row(i + 8), first + round);
 #pragma unroll
                     for (int j = 0; j < COLUMNS / 8; j++) {
-                        add(sums[i / 16][j], {upper.x, lower.x, upper.y, lower.y}, {held[round][j].x, held[round][j].y});
-                        add(sums[i / 16][j], {upper.z, lower.z, upper.w, lower.w}, {held[round][j].z, held[round][j].w});
+                        add(sums[i / 16][j], {upper.x, lower.x, upper.y, lower.y},
+                            {held[round][j].x, held[round][j].y});
+                        add(sums[i / 16][j], {upper.z, lower.z, upper.w, lower.w},
+                            {held[round][j].z, held[round][j].w});
                     }
                 }
         }
@@ -90,13 +96,15 @@ struct tl_step_product {
         for (int i = 0; i < ITEMS / 8; i++)
 #pragma unroll
             for (int j = 0; j < COLUMNS / 8; j++)
-                *(float2 *)(corner + i * 8 * PITCH + j * 8) = {sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]};
+                *(float2 *)(corner + i * 8 * PITCH + j * 8) = {sums[i / 2][j][i % 2 * 2],
+                                                               sums[i / 2][j][i % 2 * 2 + 1]};
         __syncthreads();
     }
 
     /* The sum for this thread's item and unit. */
     __device__ __forceinline__ float own(int gate) const {
-        const float *parts = (const float *)tl_shared + threadIdx.x / UNITS * PITCH + gate * UNITS + threadIdx.x % UNITS;
+        const float *parts =
+            (const float *)tl_shared + threadIdx.x / UNITS * PITCH + gate * UNITS + threadIdx.x % UNITS;
         float sum = 0;
 #pragma unroll
         for (int warp = 0; warp < WARPS; warp++)

@@ -10,9 +10,11 @@ static const tl_op iota = {TL_REFERENCE(iota, "ops/map/iota.kernel.c", tl_map_pa
 
 tl_value *tl_iota(tl_graph *graph, int64_t count) {
     if (count > TL_MOST_COUNTED)
-        return tl_graph_fail(graph, TALUS_BAD_INPUT, "cannot number %lld positions; the limit is %d", (long long)count, TL_MOST_COUNTED);
+        return tl_graph_fail(graph, TALUS_BAD_INPUT, "cannot number %lld positions; the limit is %d", (long long)count,
+                             TL_MOST_COUNTED);
     tl_value *ramp = tl_graph_value(graph, graph->real, TL_SHAPE(count));
-    tl_apply(graph, &(tl_application){&iota, &(tl_map_params){count}, tl_ceil_div(count, TL_GROUP_SIZE), .outputs = {ramp}});
+    tl_apply(graph,
+             &(tl_application){&iota, &(tl_map_params){count}, tl_ceil_div(count, TL_GROUP_SIZE), .outputs = {ramp}});
     return graph->status == TALUS_OK ? ramp : NULL;
 }
 
@@ -29,5 +31,6 @@ static const tl_op stop_gradient = {.name = "stop_gradient", .params_size = size
 tl_value *tl_stop_gradient(tl_graph *graph, tl_value *x) {
     if (!x || x->is_constant)
         return x;
-    return tl_apply(graph, &(tl_application){&stop_gradient, &(tl_map_params){x->count}, .inputs = {x}, .result = tl_graph_value(graph, x->dtype, x->shape)});
+    return tl_apply(graph, &(tl_application){&stop_gradient, &(tl_map_params){x->count}, .inputs = {x},
+                                             .result = tl_graph_value(graph, x->dtype, x->shape)});
 }

@@ -7,7 +7,8 @@
 static int count_variants(const tl_site *site) {
     tl_tiling tilings[TL_MOST_TILINGS];
     /* Timing these would be wasted where they cannot come near a kernel made for the case. */
-    if (tl_depthwise_cuda.count_variants(site) || (site->node->op->arithmetic(site->node) > 2e9 && tl_product_hopper.count_variants(site)))
+    if (tl_depthwise_cuda.count_variants(site) ||
+        (site->node->op->arithmetic(site->node) > 2e9 && tl_product_hopper.count_variants(site)))
         return 0;
     return tl_rank_tilings(site, tilings);
 }

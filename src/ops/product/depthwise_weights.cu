@@ -1,5 +1,5 @@
-/* A depthwise convolution's weight gradient, in SPLITS parts for parts.cu. A group's threads form rows of LANES runs of V
- * channels, and each sums every tap of its channels over its share of the positions. */
+/* A depthwise convolution's weight gradient, in SPLITS parts for parts.cu. A group's threads form rows of LANES runs of
+ * V channels, and each sums every tap of its channels over its share of the positions. */
 #include "ops/cuda/vectors.kernel.h"
 #include "ops/product/params.h"
 #include "ops/window.kernel.h"
@@ -13,7 +13,8 @@ TALUS_KERNEL(depthwise, (TALUS_IN(void, dy), TALUS_IN(void, x), TALUS_OUT(real, 
     const talus_index split = tl_quotient(talus_group(), TILES), side = tl_remainder(talus_group(), TILES) * WIDTH;
     const talus_index channel = side + threadIdx.x % LANES * V, positions = tl_output_positions(p.geometry);
     real sums[TAPS][V] = {}, *rows = (real *)tl_shared;
-    for (talus_index at = split * ROWS + threadIdx.x / LANES; at < positions && channel < p.groups; at += SPLITS * ROWS) {
+    for (talus_index at = split * ROWS + threadIdx.x / LANES; at < positions && channel < p.groups;
+         at += SPLITS * ROWS) {
         real slope[V];
         tl_read_run<p.type>(dy, at * p.groups + channel, slope);
 #pragma unroll

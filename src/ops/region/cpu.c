@@ -8,7 +8,8 @@
 
 enum { WORTH_A_CALL = 8 };
 
-static void fill_line(const tl_piece_job *job, tl_region_axis axis, int64_t offset, int64_t first, int64_t count, float *to) {
+static void fill_line(const tl_piece_job *job, tl_region_axis axis, int64_t offset, int64_t first, int64_t count,
+                      float *to) {
     const tl_region_params *p = job->params;
     if (count < WORTH_A_CALL || (axis.step != 1 && axis.step != -1)) {
         for (int64_t i = 0; i < count; i++) {

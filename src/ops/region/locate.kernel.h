@@ -46,7 +46,8 @@ TL_INLINE talus_index tl_region_source(const tl_region_params *s, TALUS_GLOBAL c
     TALUS_UNROLL
     for (int number = (int)s->rank - 1 - skipped; number >= 0; number--) {
         const tl_region_axis axis = tl_item_axis(s, number, starts, mirrors, item);
-        const talus_index position = tl_source_position(axis, s->is_inverse, number ? tl_remainder(flat, axis.size) : flat);
+        const talus_index position =
+            tl_source_position(axis, s->is_inverse, number ? tl_remainder(flat, axis.size) : flat);
         flat = tl_quotient(flat, axis.size);
         inside &= position >= 0;
         offset += position * axis.stride;

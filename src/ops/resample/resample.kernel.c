@@ -10,7 +10,9 @@ TALUS_OPERATION(resample, tl_resample_params, (TALUS_IN(void, x))) {
         tl_each_source(d, &s, 0, point)
             tl_each_source(h, &s, 1, point)
                 tl_each_source(w, &s, 2, point)
-                    sum += tl_source_share(&s, point, d, h, w) * talus_read(x, s.type, tl_source_offset(&s, point.item, d, h, w) + tl_remainder(i, s.channels));
+                    sum +=
+                        tl_source_share(&s, point, d, h, w) *
+                        talus_read(x, s.type, tl_source_offset(&s, point.item, d, h, w) + tl_remainder(i, s.channels));
         talus_emit(i, sum);
     }
 }

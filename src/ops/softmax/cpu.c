@@ -83,7 +83,9 @@ static void run(const tl_task *task, const tl_team *team, void *const *buffers, 
         for (int64_t row = first, at = 0; at < count; row++, at += classes) {
             float total = normalise(params, shifted + at, result + at);
             if (losses)
-                losses[row] = loss_of_row(shifted + at, classes, total, tl_element_get(buffers[1], (talus_dtype)params->label_type, row), result + at);
+                losses[row] =
+                    loss_of_row(shifted + at, classes, total,
+                                tl_element_get(buffers[1], (talus_dtype)params->label_type, row), result + at);
         }
         tl_cpu_program_run(&program, (tl_tile){first * classes, count, 1, count}, result, count);
     }

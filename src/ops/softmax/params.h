@@ -9,5 +9,5 @@ typedef struct tl_row_params {
     talus_index type, label_type;
     talus_index rows, classes;
     talus_index takes_logarithm; /* of the softmax */
-    talus_index lanes; /* how many of a group's items share a row: a power of two */
+    talus_index lanes;           /* how many of a group's items share a row: a power of two */
 } tl_row_params;

@@ -8,6 +8,6 @@ TALUS_OPERATION(softmax, tl_row_params, (TALUS_IN(void, x))) {
         for (talus_index j = lane; j < p.classes; j += p.lanes) {
             real shifted = talus_read(x, p.type, start + j) - peak[i - lane];
             talus_emit(start + j, p.takes_logarithm ? shifted - log(total[i - lane]) : exp(shifted) / total[i - lane]);
-}
+        }
     }
 }

@@ -17,7 +17,7 @@ static const tl_candidate *const candidates[] = {&tl_sum_cpu, &tl_sum_cuda, NULL
 
 TL_DECLARE_KERNEL(sum);
 const tl_op tl_op_sum = {TL_REFERENCE(sum, "ops/sum/sum.kernel.c", tl_sum_params), .gradient = gradient,
-                          .candidates = candidates};
+                         .candidates = candidates};
 
 tl_value *tl_sum(tl_graph *graph, tl_value *x, int first, int last) {
     if (!x)
@@ -33,6 +33,7 @@ tl_value *tl_sum(tl_graph *graph, tl_value *x, int first, int last) {
             shape.dims[shape.rank++] = x->shape.dims[axis];
     }
     params.lanes = tl_lanes_for(params.inner, 32);
-    return tl_apply(graph, &(tl_application){&tl_op_sum, &params, params.outer * tl_ceil_div(params.inner, params.lanes),
-                                             .inputs = {x}, .result = tl_graph_value(graph, graph->real, shape)});
+    return tl_apply(graph,
+                    &(tl_application){&tl_op_sum, &params, params.outer * tl_ceil_div(params.inner, params.lanes),
+                                      .inputs = {x}, .result = tl_graph_value(graph, graph->real, shape)});
 }

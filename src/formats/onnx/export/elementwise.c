@@ -45,7 +45,8 @@ const char *tl_export_activation(tl_onnx_export *out, const char *x) {
     case TL_ACTIVATE_HARD_SWISH: return TL_NODE(out, "HardSwish", x);
     case TL_ACTIVATE_RELU6: return clipped(out, x, 0, 6);
     case TL_ACTIVATE_TANH: return TL_NODE(out, "Tanh", x);
-    case TL_ACTIVATE_LECUN_TANH: return tl_export_affine(out, TL_NODE(out, "Tanh", tl_export_affine(out, x, 2.0 / 3, 0)), 1.7159, 0);
+    case TL_ACTIVATE_LECUN_TANH:
+        return tl_export_affine(out, TL_NODE(out, "Tanh", tl_export_affine(out, x, 2.0 / 3, 0)), 1.7159, 0);
     case TL_ACTIVATE_SOFTPLUS: return TL_NODE(out, "Softplus", x);
     case TL_ACTIVATE_ABS: return TL_NODE(out, "Abs", x);
     case TL_ACTIVATE_EXP: return TL_NODE(out, "Exp", x);
@@ -81,7 +82,8 @@ static const char *operand(tl_onnx_export *out, int input) {
 }
 
 static const char *write_combination(tl_onnx_export *out, const char *operation) {
-    tl_numbers coefficients = strcmp(operation, "Add") == 0 ? TL_SETTING(tl_numbers, out, "coefficients") : (tl_numbers){0};
+    tl_numbers coefficients =
+        strcmp(operation, "Add") == 0 ? TL_SETTING(tl_numbers, out, "coefficients") : (tl_numbers){0};
     const char *result = NULL;
     for (int i = 0; i < out->layer->input_count; i++) {
         const char *x = tl_export_affine(out, operand(out, i), coefficients.count ? coefficients.values[i] : 1, 0);
@@ -101,7 +103,8 @@ static const char *write_equal(tl_onnx_export *out, const char *operation) {
 
 static const char *write_power(tl_onnx_export *out, const char *operation) {
     double power = TL_SETTING(double, out, "power");
-    const char *x = tl_export_affine(out, tl_export_input(out, 0), TL_SETTING(double, out, "scale"), TL_SETTING(double, out, "shift"));
+    const char *x = tl_export_affine(out, tl_export_input(out, 0), TL_SETTING(double, out, "scale"),
+                                     TL_SETTING(double, out, "shift"));
     return power == 1 ? x : TL_NODE(out, operation, x, tl_export_number(out, power));
 }
 
@@ -118,7 +121,8 @@ static const char *write_constant(tl_onnx_export *out, const char *operation) {
 static const char *write_random(tl_onnx_export *out, const char *operation) {
     const char *like = out->layer->input_count > 0 ? tl_export_input(out, 0) : out->items;
     const char *zeros = TL_NODE(out, operation, tl_export_batch_shape(out, like, out->layer->shape));
-    return TL_NODE(out, tl_export_chooses(out, "distribution", "normal") ? "RandomNormalLike" : "RandomUniformLike", zeros);
+    return TL_NODE(out, tl_export_chooses(out, "distribution", "normal") ? "RandomNormalLike" : "RandomUniformLike",
+                   zeros);
 }
 
 static const char *write_dropout(tl_onnx_export *out, const char *operation) {

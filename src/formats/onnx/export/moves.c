@@ -33,7 +33,8 @@ static const char *write_slice(tl_onnx_export *out, const char *operation) {
     (void)operation;
     int64_t axis = TL_SETTING(int64_t, out, "axis"), start = TL_SETTING(int64_t, out, "start");
     start += start < 0 ? tl_export_input_shape(out, 0)->dims[axis] : 0;
-    return tl_export_slice(out, tl_export_input(out, 0), axis + 1, (tl_span){start, out->layer->shape.dims[axis], TL_SETTING(int64_t, out, "step")});
+    return tl_export_slice(out, tl_export_input(out, 0), axis + 1,
+                           (tl_span){start, out->layer->shape.dims[axis], TL_SETTING(int64_t, out, "step")});
 }
 
 static const char *write_crop(tl_onnx_export *out, const char *operation) {
@@ -42,7 +43,8 @@ static const char *write_crop(tl_onnx_export *out, const char *operation) {
     for (int axis = 1; axis < out->layer->shape.rank; axis++) {
         int64_t size = out->layer->shape.dims[axis], room = tl_export_input_shape(out, 0)->dims[axis] - size;
         if (room > 0)
-            x = tl_export_slice(out, x, axis + 1, (tl_span){tl_on_axis(&TL_SETTING(tl_axes, out, "start"), axis - 1, room / 2), size, 1});
+            x = tl_export_slice(out, x, axis + 1,
+                                (tl_span){tl_on_axis(&TL_SETTING(tl_axes, out, "start"), axis - 1, room / 2), size, 1});
     }
     return x;
 }
@@ -51,7 +53,8 @@ static const char *write_crop(tl_onnx_export *out, const char *operation) {
 static const char *write_roi_crop(tl_onnx_export *out, const char *operation) {
     tl_shape shape = *tl_export_input_shape(out, 0);
     const char *x = tl_export_input(out, 0);
-    const char *starts = TL_NODE(out, "Floor", tl_export_reshape(out, tl_export_input(out, 1), (tl_shape){shape.rank, {shape.rank, 1, 1, 1}}));
+    const char *starts = TL_NODE(
+        out, "Floor", tl_export_reshape(out, tl_export_input(out, 1), (tl_shape){shape.rank, {shape.rank, 1, 1, 1}}));
     for (int axis = 0; axis < shape.rank; axis++) {
         int64_t pads[2 * (2 + TL_MAX_SPATIAL)] = {0}, last = shape.dims[axis] + 1;
         pads[axis + 1] = pads[shape.rank + axis + 2] = 1;
@@ -78,7 +81,11 @@ static const char *write_reduce(tl_onnx_export *out, const char *operation) {
         return x;
     if (strcmp(mode, "sum") == 0)
         return TL_NODE(out, operation, x, tl_export_integers(out, axes.dims, axes.rank));
-    x = TL_NODE(out, strcmp(mode, "mean") == 0 ? "ReduceMean" : strcmp(mode, "max") == 0 ? "ReduceMax" : "ReduceMin", x);
+    x = TL_NODE(out,
+                strcmp(mode, "mean") == 0  ? "ReduceMean"
+                : strcmp(mode, "max") == 0 ? "ReduceMax"
+                                           : "ReduceMin",
+                x);
     tl_export_set_integers(out, "axes", axes.dims, axes.rank);
     return x;
 }
@@ -93,7 +100,9 @@ static const char *write_one_hot(tl_onnx_export *out, const char *operation) {
     tl_shape narrow = out->layer->shape;
     narrow.dims[0] = 1;
     const char *indices = tl_export_reshape(out, tl_export_input(out, 0), narrow);
-    return tl_export_cast(out, TL_NODE(out, operation, indices, tl_export_positions(out, out->layer->shape.dims[0], narrow.rank)), TL_ONNX_FLOAT);
+    return tl_export_cast(
+        out, TL_NODE(out, operation, indices, tl_export_positions(out, out->layer->shape.dims[0], narrow.rank)),
+        TL_ONNX_FLOAT);
 }
 
 static const char *write_roll(tl_onnx_export *out, const char *operation) {

@@ -43,7 +43,8 @@ static char *helper_name(tl_onnx_export *out, const char *kind) {
 
 const char *tl_export_refuse(tl_onnx_export *out, const char *what) {
     if (out->status == TALUS_OK)
-        out->status = tl_fail(TALUS_BAD_INPUT, "%s: layer \"%s\": ONNX cannot express %s; change the layer, or export to .safetensors",
+        out->status = tl_fail(TALUS_BAD_INPUT,
+                              "%s: layer \"%s\": ONNX cannot express %s; change the layer, or export to .safetensors",
                               out->model->source, out->layer->name, what);
     return "";
 }
@@ -82,7 +83,8 @@ static void set(tl_onnx_export *out, const char *name, int kind, TlPb__Attribute
     value.kind = kind;
     TlPb__Node *node = newest(out);
     if (node)
-        tl_export_append(out, &node->attributes, &node->n_attributes, kept(out, tl_arena_copy(&out->arena, &value, sizeof value)));
+        tl_export_append(out, &node->attributes, &node->n_attributes,
+                         kept(out, tl_arena_copy(&out->arena, &value, sizeof value)));
 }
 
 void tl_export_set_integer(tl_onnx_export *out, const char *name, int64_t value) {

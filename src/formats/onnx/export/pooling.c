@@ -26,13 +26,15 @@ void tl_export_set_window(tl_onnx_export *out, const tl_window *window) {
 /* Runtimes want every window to hold an element. */
 static bool pads_too_much(const tl_window *window) {
     for (int axis = 0; axis < window->rank; axis++)
-        if (tl_max(window->pad_before[axis], window->pad_after[axis]) >= (window->dilation[axis] > 1 ? 1 : window->size[axis]))
+        if (tl_max(window->pad_before[axis], window->pad_after[axis]) >=
+            (window->dilation[axis] > 1 ? 1 : window->size[axis]))
             return true;
     return false;
 }
 
 /* For each position of the result, 1 over the number of its window's elements that count, or 0 if none does. */
-static const char *reciprocal_counts(tl_onnx_export *out, tl_shape input, const tl_window *window, tl_export_divisor divisor) {
+static const char *reciprocal_counts(tl_onnx_export *out, tl_shape input, const tl_window *window,
+                                     tl_export_divisor divisor) {
     tl_shape shape = {.rank = window->rank};
     for (int axis = 0; axis < window->rank; axis++)
         shape.dims[axis] = tl_window_output(window, axis, input.dims[axis + 1]);
@@ -54,7 +56,8 @@ static const char *reciprocal_counts(tl_onnx_export *out, tl_shape input, const 
     return table;
 }
 
-const char *tl_export_average(tl_onnx_export *out, const char *x, tl_shape input, const tl_window *window, tl_export_divisor divisor) {
+const char *tl_export_average(tl_onnx_export *out, const char *x, tl_shape input, const tl_window *window,
+                              tl_export_divisor divisor) {
     if (divisor != TL_BY_PADDED_ELEMENTS && !is_dilated(window) && !pads_too_much(window)) {
         x = TL_NODE(out, "AveragePool", x);
         tl_export_set_window(out, window);
@@ -89,7 +92,8 @@ static const char *maximum(tl_onnx_export *out, const char *x, tl_shape input) {
     tl_export_set_window(out, &window);
     if (!pads_apart)
         return x;
-    const char *has_elements = TL_NODE(out, "Ceil", reciprocal_counts(out, input, &out->layer->sliding, TL_BY_ELEMENTS));
+    const char *has_elements =
+        TL_NODE(out, "Ceil", reciprocal_counts(out, input, &out->layer->sliding, TL_BY_ELEMENTS));
     return TL_NODE(out, "Mul", x, has_elements);
 }
 
@@ -126,7 +130,12 @@ static const char *write_channel_pool(tl_onnx_export *out, const char *operation
 }
 
 tl_window tl_export_across(const tl_window *line) {
-    return (tl_window){2, {line->size[0], 1}, {line->stride[0], 1}, {line->dilation[0], 1}, {line->pad_before[0]}, {line->pad_after[0]}};
+    return (tl_window){2,
+                       {line->size[0], 1},
+                       {line->stride[0], 1},
+                       {line->dilation[0], 1},
+                       {line->pad_before[0]},
+                       {line->pad_after[0]}};
 }
 
 static const char *average_bins(tl_onnx_export *out, const char *x, int axis, int64_t input, int64_t output) {
@@ -138,7 +147,8 @@ static const char *average_bins(tl_onnx_export *out, const char *x, int axis, in
         for (int64_t i = first; i < end; i++)
             shares[i * output + bin] = 1.0F / (float)(end - first);
     }
-    return tl_export_move(out, TL_NODE(out, "MatMul", tl_export_move(out, x, rank, axis, rank - 1), table), rank, rank - 1, axis);
+    return tl_export_move(out, TL_NODE(out, "MatMul", tl_export_move(out, x, rank, axis, rank - 1), table), rank,
+                          rank - 1, axis);
 }
 
 static const char *write_adaptive_pool(tl_onnx_export *out, const char *operation) {
@@ -184,10 +194,12 @@ static const char *write_roi_pool(tl_onnx_export *out, const char *operation) {
     if (out->layer->shape.rank != 3)
         return tl_export_refuse(out, "ROI pooling in 1 or 3 dimensions");
     int64_t columns = stated->dims[0], count = tl_shape_count(stated) / columns;
-    const char *x = tl_export_input(out, 0), *boxes = tl_export_reshape(out, tl_export_input(out, 1), TL_SHAPE(columns, count));
+    const char *x = tl_export_input(out, 0),
+               *boxes = tl_export_reshape(out, tl_export_input(out, 1), TL_SHAPE(columns, count));
     if (columns == 4) {
         const char *zeros = TL_NODE(out, "ConstantOfShape", tl_export_batch_shape(out, boxes, TL_SHAPE(1, count)));
-        const char *ones = tl_export_affine(out, zeros, 1, 1), *axis = tl_export_cast(out, tl_export_number(out, 0), TL_ONNX_INT64);
+        const char *ones = tl_export_affine(out, zeros, 1, 1),
+                   *axis = tl_export_cast(out, tl_export_number(out, 0), TL_ONNX_INT64);
         boxes = TL_NODE(out, "Concat", tl_export_affine(out, TL_NODE(out, "CumSum", ones, axis), 1, -1), boxes);
         tl_export_set_integer(out, "axis", 1);
     }

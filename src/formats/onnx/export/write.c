@@ -75,7 +75,9 @@ static const char *write_by_type(tl_onnx_export *out) {
 
 static const char *write_layer(tl_onnx_export *out, int index) {
     if (!tl_in_phase(out->layer->phase, false))
-        return tl_passes_on(out->model, index, false) ? tl_export_input(out, 0) : tl_export_refuse(out, "a layer of training alone that changes the shape");
+        return tl_passes_on(out->model, index, false)
+                   ? tl_export_input(out, 0)
+                   : tl_export_refuse(out, "a layer of training alone that changes the shape");
     size_t nodes_before = out->graph.n_nodes;
     const char *x = tl_export_activation(out, write_by_type(out));
     return out->graph.n_nodes > nodes_before ? tl_export_rename(out, x, out->layer->name) : x;
@@ -143,16 +145,26 @@ static talus_status write_file(tl_onnx_export *out, const char *path) {
     int count = 0;
     TL_TRY(tl_export_metadata(out->model, true, &out->arena, entries, &count));
     for (int i = 0; i < count; i++) {
-        pairs[i] = (TlPb__Pair){PROTOBUF_C_MESSAGE_INIT(&tl_pb__pair__descriptor), (char *)entries[i].key, (char *)entries[i].value};
+        pairs[i] = (TlPb__Pair){PROTOBUF_C_MESSAGE_INIT(&tl_pb__pair__descriptor), (char *)entries[i].key,
+                                (char *)entries[i].value};
         listed[i] = &pairs[i];
     }
-    TlPb__Opset opset = {PROTOBUF_C_MESSAGE_INIT(&tl_pb__opset__descriptor), .domain = "", .has_version = true, .version = OPSET};
-    TlPb__Model file = {PROTOBUF_C_MESSAGE_INIT(&tl_pb__model__descriptor), .has_format_version = true, .format_version = FORMAT_VERSION,
-                        .producer = "talus", .producer_version = (char *)talus_version(), .graph = &out->graph, .n_opsets = 1,
-                        .opsets = (TlPb__Opset *[]){&opset}, .n_metadata = (size_t)count, .metadata = listed};
+    TlPb__Opset opset = {PROTOBUF_C_MESSAGE_INIT(&tl_pb__opset__descriptor), .domain = "", .has_version = true,
+                         .version = OPSET};
+    TlPb__Model file = {PROTOBUF_C_MESSAGE_INIT(&tl_pb__model__descriptor),
+                        .has_format_version = true,
+                        .format_version = FORMAT_VERSION,
+                        .producer = "talus",
+                        .producer_version = (char *)talus_version(),
+                        .graph = &out->graph,
+                        .n_opsets = 1,
+                        .opsets = (TlPb__Opset *[]){&opset},
+                        .n_metadata = (size_t)count,
+                        .metadata = listed};
     size_t size = tl_pb__model__get_packed_size(&file);
     if (size > TL_MAX_ONNX_BYTES)
-        return tl_fail(TALUS_BAD_INPUT, "%s: the model needs %s, and one ONNX file holds 2 GiB; export to .safetensors", path, tl_bytes_label((double)size).text);
+        return tl_fail(TALUS_BAD_INPUT, "%s: the model needs %s, and one ONNX file holds 2 GiB; export to .safetensors",
+                       path, tl_bytes_label((double)size).text);
     uint8_t *bytes = tl_export_allocate(out, size, 1);
     TL_TRY(out->status);
     tl_pb__model__pack(&file, bytes);

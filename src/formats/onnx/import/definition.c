@@ -103,7 +103,8 @@ static bool write_outputs(definition *self, const int *outputs, int count) {
 /* For training and evaluation. Its target must not have a layer's name. */
 static bool write_loss(definition *self, const tl_shape *output) {
     const char *type = output->dims[0] > 1 ? "cross_entropy" : "binary_cross_entropy";
-    return json_object_update_new(self->root, json_pack("{s:b, s:{s:s, s:s}}", "imported", true, "loss", "type", type, "target", unique_name(self, "label"))) == 0;
+    return json_object_update_new(self->root, json_pack("{s:b, s:{s:s, s:s}}", "imported", true, "loss", "type", type,
+                                                        "target", unique_name(self, "label"))) == 0;
 }
 
 /* Folding has used these shapes, so a layer that disagreed would give wrong results. */

@@ -135,11 +135,13 @@ static void announce(const reader *self, const tl_onnx_import *in, tl_onnx_readi
     const tl_onnx_value *first = tl_onnx_find(in, tl_onnx_text(self->inputs[0]->name));
     const tl_onnx_value *result = tl_onnx_find(in, tl_onnx_text(self->file.model->graph->outputs[0]->name));
     if (reading.axis > 0)
-        tl_notify(notices, "%s: axis %d of its input is the batch; talus takes and gives arrays with the items first", path, reading.axis);
+        tl_notify(notices, "%s: axis %d of its input is the batch; talus takes and gives arrays with the items first",
+                  path, reading.axis);
     else if (reading.axis == 0 && !has_items_first(result))
         tl_notify(notices, "%s: the first axis of its output is not the batch; talus gives the items first", path);
     else if (reading.axis == TL_ONNX_NO_AXIS && tl_onnx_dropped_axis(first) == TL_ONNX_NO_AXIS)
-        tl_notify(notices, "%s: its input has no batch axis, so each item is a whole %s", path, tl_shape_label(&first->shape).text);
+        tl_notify(notices, "%s: its input has no batch axis, so each item is a whole %s", path,
+                  tl_shape_label(&first->shape).text);
 }
 
 static talus_status note_origin(tl_model *model, unsigned open_axes, const tl_read_options *options) {
@@ -150,7 +152,8 @@ static talus_status note_origin(tl_model *model, unsigned open_axes, const tl_re
     for (int i = 0; i < options->override_count; i++)
         model->origin.guesses_loss &= strncmp(options->overrides[i], "loss", strlen("loss")) != 0;
     model->origin.overrides = (tl_texts){options->override_count, overrides};
-    return overrides ? tl_model_copy_names(model, options->overrides, options->override_count, overrides) : tl_out_of_memory();
+    return overrides ? tl_model_copy_names(model, options->overrides, options->override_count, overrides)
+                     : tl_out_of_memory();
 }
 
 static talus_status read_as(reader *self, tl_onnx_reading reading, tl_model **model) {
