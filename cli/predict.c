@@ -16,9 +16,9 @@ static const cli_flag flags[] = {
     {"--output", CLI_TEXT, "NAME", "give this layer's result, not the model's first output"},
     {"--probabilities", CLI_SWITCH, NULL, "pass that result through the softmax or sigmoid of a loss on it"},
     {"--before-activation", CLI_SWITCH, NULL, "give that layer's values before its activation"},
+    {"--phase", CLI_TEXT, "train|test", "compute it as in training, or as in testing (the default)"},
     {"--out", CLI_PATHS, "F", "write the result to an array file, such as y.npy; with --top, a .csv gets the classes"},
     {"--top", CLI_COUNT, "K", "list each item's K highest scores, with their classes"},
-    {"--features", CLI_TEXT, "COLUMNS", "a table's inputs (default: those that the model was trained on)"},
     {"--classes", CLI_PATHS, "F", "class names for --top, one to a line"},
     {"--batch", CLI_COUNT, "N", "items computed at once"},
     {0},
@@ -79,6 +79,10 @@ static talus_form form_of(const cli_args *args) {
     return cli_has(args, "--before-activation") ? TALUS_FORM_BEFORE_ACTIVATION : TALUS_FORM_USUAL;
 }
 
+static bool phase_is(const cli_args *args, const char *name) {
+    return cli_has(args, "--phase") && strcmp(cli_text(args, "--phase"), name) == 0;
+}
+
 static talus_status predict(const cli_args *args, talus_model *model, json_t *result) {
     talus_data *data = NULL;
     talus_array *output = NULL;
@@ -88,6 +92,7 @@ static talus_status predict(const cli_args *args, talus_model *model, json_t *re
                                      .batch = cli_integer(args, "--batch"),
                                      .on_progress = cli_show_progress,
                                      .user = &progress,
+                                     .phase = phase_is(args, "train") ? TALUS_PHASE_TRAIN : TALUS_PHASE_TEST,
                                      .form = form_of(args)};
     json_t *names = json_array();
     talus_status status = find_names(args, model, names);
@@ -118,6 +123,8 @@ static talus_status run(const cli_args *args, json_t *result) {
     if (cli_has(args, "--probabilities") && cli_has(args, "--before-activation"))
         return cli_fail(TALUS_BAD_INPUT,
                         "probabilities come after the activation; give --probabilities or --before-activation");
+    if (cli_has(args, "--phase") && !phase_is(args, "train") && !phase_is(args, "test"))
+        return cli_fail(TALUS_BAD_INPUT, "--phase takes train or test, not \"%s\"", cli_text(args, "--phase"));
     const char *out = cli_text(args, "--out");
     if (out && reads(args, out))
         return cli_fail(TALUS_BAD_INPUT, "%s: the output would replace a file that this run reads; give another name",

@@ -38,10 +38,11 @@ static tl_value *input_of(tl_lowering *lowering, const tl_layer *layer, int inpu
 static tl_value *pass_on(tl_lowering *lowering, int index) {
     const tl_layer *layer = &lowering->model->layers[index];
     if (!tl_passes_on(lowering->model, index, lowering->training))
-        return tl_graph_fail(lowering->graph, TALUS_BAD_INPUT,
-                             "layer \"%s\" is needed in the phase \"%s\", which is not its own, and has no input of "
-                             "its shape to pass on; give what uses it the same phase",
-                             layer->name, tl_phase_names[lowering->training ? TL_IN_TRAINING : TL_IN_TESTING]);
+        return tl_graph_fail(
+            lowering->graph, TALUS_BAD_INPUT,
+            "it is needed in the phase \"%s\", which is not its own, and has no input of its shape to pass on; "
+            "give what uses it the same phase, or predict it with --phase",
+            tl_phase_names[lowering->training ? TL_IN_TRAINING : TL_IN_TESTING]);
     return input_of(lowering, layer, 0, layer->type->order != TL_KEEPS_ORDER);
 }
 

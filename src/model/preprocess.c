@@ -45,20 +45,6 @@ int64_t tl_preprocessing_channels(const tl_preprocessing *preprocessing) {
                   tl_max(preprocessing->deviation.count, 1));
 }
 
-static bool same_numbers(tl_numbers a, tl_numbers b) {
-    return a.count == b.count && (a.count == 0 || memcmp(a.values, b.values, (size_t)a.count * sizeof *a.values) == 0);
-}
-
-static bool same_axes(const tl_axes *a, const tl_axes *b) {
-    return a->count == b->count && a->for_all == b->for_all && memcmp(a->values, b->values, sizeof a->values) == 0;
-}
-
-bool tl_preprocessing_equal(const tl_preprocessing *a, const tl_preprocessing *b) {
-    return same_numbers(a->scale, b->scale) && same_numbers(a->mean, b->mean) &&
-           same_numbers(a->deviation, b->deviation) && a->mean_image == b->mean_image &&
-           same_axes(&a->resize, &b->resize) && same_axes(&a->crop, &b->crop);
-}
-
 static talus_status keep_numbers(tl_model *model, tl_numbers *numbers) {
     if (numbers->count > 0)
         numbers->values = tl_arena_copy(&model->arena, numbers->values, (size_t)numbers->count * sizeof(double));

@@ -33,8 +33,6 @@ typedef struct tl_affine {
 tl_affine tl_preprocessing_affine(const tl_preprocessing *preprocessing, int64_t channel);
 /* How many channels its lists are for; 1 if all are treated alike. */
 int64_t tl_preprocessing_channels(const tl_preprocessing *preprocessing);
-/* Whether the two give the same graph. */
-bool tl_preprocessing_equal(const tl_preprocessing *a, const tl_preprocessing *b);
 /* Gives an input the model's own copy of another's, but for the mean image, which is a parameter. */
 talus_status tl_model_set_preprocessing(tl_model *model, int input, tl_preprocessing preprocessing);
 /* States one scale for an input. */

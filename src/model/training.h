@@ -47,7 +47,8 @@ typedef struct tl_training {
     bool epsilon_before_correction; /* epsilon is added to the root of the second moment before its bias correction */
 
     int64_t batch, accumulate; /* a step is `accumulate` batches, or what is left of the epoch */
-    int64_t steps, epochs;     /* 0 if not stated; `steps` wins */
+    bool batch_is_step;    /* Marvin's: a batch that the caller chooses is the whole step, and ends the accumulation */
+    int64_t steps, epochs; /* 0 if not stated; `steps` wins */
     bool shuffle;
     const char *data, *test; /* as --data and --test take them, or NULL */
     const char *augment;     /* as --augment takes it, or NULL */

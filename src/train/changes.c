@@ -26,13 +26,14 @@ static quotation quote(const json_t *value) {
     return made;
 }
 
-/* The length is expected to grow, the data is the command's, and the counts of classes follow from that. */
+/* The length is expected to grow, the data is the command's, and the counts of classes follow from that.
+ * Names change no number. */
 static bool is_expected(const char *path, const char *key) {
     static const char *const keys[] = {"steps", "epochs", "data", "test", "validation_data", NULL};
     for (int i = 0; keys[i] && strcmp(path, "train") == 0; i++)
         if (strcmp(key, keys[i]) == 0)
             return true;
-    return strcmp(key, "class_counts") == 0;
+    return strcmp(key, "class_counts") == 0 || strcmp(key, "name") == 0 || strcmp(key, "target") == 0;
 }
 
 static void compare(comparison *self, const char *path, json_t *before, json_t *now);
@@ -72,13 +73,22 @@ static void compare(comparison *self, const char *path, json_t *before, json_t *
                   before ? "" : "at ", quote(before).text, quote(now).text);
 }
 
+/* With a loss that is only a name as an object, like any other. */
+static talus_status describe(const tl_model *model, json_t **root) {
+    TL_TRY(tl_model_to_json(model, root));
+    json_t *loss = json_object_get(*root, "loss");
+    if (json_is_string(loss) && json_object_set_new(*root, "loss", json_pack("{sO}", "type", loss)) != 0)
+        return tl_out_of_memory();
+    return TALUS_OK;
+}
+
 talus_status tl_note_changes(const tl_model *network, const tl_model *saved, const tl_notices *notices) {
     static const char *const sections[] = {"train", "loss", "layers", NULL};
     comparison self = {.source = saved->source, .notices = notices};
     json_t *before = NULL, *now = NULL;
-    talus_status status = tl_model_to_json(saved, &before);
+    talus_status status = describe(saved, &before);
     if (status == TALUS_OK)
-        status = tl_model_to_json(network, &now);
+        status = describe(network, &now);
     for (int i = 0; sections[i] && status == TALUS_OK; i++)
         compare(&self, sections[i], json_object_get(before, sections[i]), json_object_get(now, sections[i]));
     if (self.changes > MOST_CHANGES_TOLD)

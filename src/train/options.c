@@ -76,8 +76,10 @@ void tl_copy_chosen(tl_training *to, const tl_training *from, int64_t chosen) {
         to->solver = from->solver;
     if (chosen & TL_CHOSE_LR)
         to->lr = from->lr;
-    if (chosen & TL_CHOSE_BATCH)
+    if (chosen & TL_CHOSE_BATCH) {
         to->batch = from->batch;
+        to->accumulate = to->batch_is_step ? 1 : to->accumulate;
+    }
     if (chosen & TL_CHOSE_LENGTH) {
         to->steps = from->steps;
         to->epochs = from->epochs;

@@ -210,3 +210,14 @@ def test_bench_profiles_a_deep_network_and_checks_it_kernel_by_kernel(talus, tmp
     events = json.loads(trace.read_text())["traceEvents"]
     assert [event["ph"] for event in events] == ["X"] * len(tasks)
     assert events[-1]["ts"] + events[-1]["dur"] == pytest.approx(1e3 * sum(task["ms"] for task in tasks))
+
+
+def test_a_prediction_in_the_training_phase_has_dropout(talus, trained):
+    def dropped(phase):
+        flags = ["predict", trained.out, trained.inputs, "--output", "drop", "--phase", phase]
+        return np.array(talus.json(*flags)["outputs"])
+
+    whole, thinned = dropped("test"), dropped("train")
+    np.testing.assert_allclose(thinned[thinned != 0], whole[thinned != 0] / 0.75, rtol=1e-5)
+    assert 0.15 < np.mean(thinned[whole != 0] == 0) < 0.35
+    assert "train or test" in talus("predict", trained.out, trained.inputs, "--phase", "x", status=2).stderr

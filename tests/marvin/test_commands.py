@@ -168,6 +168,11 @@ def test_train_and_test_write_marvins_files_and_figures(classifier):
     assert (classifier.path / "again.marvin").read_bytes() == (classifier.path / "net.marvin").read_bytes()
 
 
+def test_a_batch_from_the_command_line_is_the_whole_step(classifier):
+    flags = ["train", "net.json", "--set", "train.train_iter=2", "--epochs", 1, "--out", "net.talus"]
+    assert [classifier.json(*flags, *more)["steps"] for more in ([], ["--batch", 2])] == [2, 5]
+
+
 def test_activate_cuts_the_strongest_patches(classifier):
     classifier.run("marvin", "train", "net.json")
     classifier.run("marvin", "test", "net.json", "net.marvin", "pool,a/conv", "pool,conv")

@@ -317,7 +317,7 @@ static void what_cannot_train_is_refused(UNUSED void **state) {
         "nothing to train");
     assert_untrainable(
         "{'input': [1, 4], 'layers': [{'type': 'conv', 'filters': 3, 'window': 2, 'phase': 'test'}], 'loss': 'mse'}",
-        "layer \"conv1\" is needed in the phase \"train\"");
+        "layer \"conv1\": it is needed in the phase \"train\"");
     assert_untrainable(
         "{'input': [4], 'layers': [{'type': 'dense', 'units': 3}], 'loss': {'type': 'l1', 'phase': 'test'}}",
         "no loss in the phase \"train\"");

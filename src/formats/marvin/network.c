@@ -168,6 +168,7 @@ talus_status tl_read_marvin_json(json_t *root, const tl_read_options *options, t
     json_t *definition = NULL, *job = NULL;
     TL_TRY(translate_file(model->source, root, options, &definition, &job));
     talus_status status = tl_read_talus_json(definition, &(tl_read_options){.notices = options->notices}, model);
+    model->training.batch_is_step = true;
     json_decref(definition);
     json_decref(job);
     return status;

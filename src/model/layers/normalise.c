@@ -89,10 +89,9 @@ static tl_value *normalise_batch(tl_lowering *lowering, const tl_layer *layer, t
     int64_t samples = x->count / x->shape.dims[x->shape.rank - 1];
     bool is_frozen = model->layers[model->parameters[layer->parameters[RUNNING_MEAN]].layer].frozen;
     if (samples == 1 && lowering->stepping && !is_frozen && model->training.batch == 1)
-        return tl_graph_fail(graph, TALUS_BAD_INPUT,
-                             "layer \"%s\": a batch of one gives it a single value to take a variance of; use a larger "
-                             "batch, or group_norm",
-                             layer->name);
+        return tl_graph_fail(
+            graph, TALUS_BAD_INPUT,
+            "a batch of one gives it a single value to take a variance of; use a larger batch, or group_norm");
     if (!lowering->training || is_frozen || samples == 1) { /* an epoch may end in a batch of one */
         tl_value *mean = tl_layer_operand(lowering, layer, RUNNING_MEAN);
         return tl_normalise_by(graph, x, &how, (tl_moments){mean, tl_layer_operand(lowering, layer, RUNNING_VARIANCE)});
