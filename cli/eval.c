@@ -8,11 +8,13 @@ static const cli_flag flags[] = {
     CLI_WEIGHTS_FLAG,
     CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
+    CLI_SCALE_FLAG,
     {"--batch", CLI_COUNT, "N", "items computed at once"},
     {0},
 };
 
 static talus_status evaluate(const cli_args *args, talus_model *model, json_t *result) {
+    CLI_TRY(cli_apply_scale(args, model));
     talus_data *data = NULL;
     CLI_TRY(cli_open_data(args, "--data", &data));
     talus_figures *figures = NULL;

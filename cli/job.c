@@ -76,6 +76,10 @@ talus_status cli_load_weights(talus_model *model, const char *list) {
     return status;
 }
 
+talus_status cli_apply_scale(const cli_args *args, talus_model *model) {
+    return cli_has(args, "--scale") ? talus_model_set_scale(model, cli_number(args, "--scale")) : TALUS_OK;
+}
+
 talus_status cli_run_job(const cli_args *args, const char *source, cli_job job, json_t *result) {
     talus_model *model = NULL;
     cli_catch_signals();

@@ -10,6 +10,9 @@
 #define CLI_SHAPE_FLAG                                                                                                 \
     { "--input-shape", CLI_TEXT, "CxHxW", "the shape of one item, in place of the model's" }
 
+#define CLI_SCALE_FLAG                                                                                                 \
+    { "--scale", CLI_POSITIVE, "X", "multiplies the inputs, in place of the model's factor" }
+
 #define CLI_TABLE_FLAGS                                                                                                \
     {"--target", CLI_TEXT, "COLUMNS", "a table's target, by name or number (default: its last column)"},               \
         {"--features", CLI_TEXT, "COLUMNS", "a table's inputs (default: all other columns)"}, {                        \
@@ -34,6 +37,7 @@ typedef talus_status (*cli_job)(const cli_args *args, talus_model *model, json_t
 talus_status cli_run_job(const cli_args *args, const char *source, cli_job job, json_t *result);
 /* `list` has commas between its files. */
 talus_status cli_load_weights(talus_model *model, const char *list);
+talus_status cli_apply_scale(const cli_args *args, talus_model *model);
 /* The data set that a flag names, read as CLI_TABLE_FLAGS say, or NULL if the flag is absent. The caller destroys it.
  */
 talus_status cli_open_data(const cli_args *args, const char *flag, talus_data **data);

@@ -4,6 +4,7 @@
 #include "top.h"
 #include "values.h"
 
+#include <float.h>
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
@@ -12,6 +13,7 @@ static const cli_flag flags[] = {
     CLI_WEIGHTS_FLAG,
     CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
+    CLI_SCALE_FLAG,
     {"--features", CLI_TEXT, "COLUMNS", "a table's inputs (default: those that the model was trained on, by name)"},
     {"--output", CLI_TEXT, "NAME", "give this layer's result, not the model's first output"},
     {"--probabilities", CLI_SWITCH, NULL, "pass that result through the softmax or sigmoid of a loss on it"},
@@ -24,9 +26,9 @@ static const cli_flag flags[] = {
     {0},
 };
 
-static bool writes_classes(const cli_args *args) {
+static bool writes_csv(const cli_args *args) {
     const char *out = cli_text(args, "--out"), *dot = out ? strrchr(out, '.') : NULL;
-    return cli_has(args, "--top") && dot && strcasecmp(dot, ".csv") == 0;
+    return dot && strcasecmp(dot, ".csv") == 0;
 }
 
 static void print_outputs(const cli_args *args, const talus_data *data, const talus_array_info *output) {
@@ -45,15 +47,32 @@ static void list_files(const talus_data *data, json_t *result) {
     json_object_set_new(result, "files", files);
 }
 
-static talus_status report(const cli_args *args, const talus_data *data, const talus_array *array, const json_t *names,
-                           json_t *result) {
+static talus_status write_measurements(const char *path, const talus_model_info *model,
+                                       const talus_array_info *output) {
+    json_t *cells = json_array();
+    for (int64_t i = 0; i < model->measurement_count; i++)
+        json_array_append_new(cells, cli_json_text(model->measurement_names[i]));
+    for (int64_t i = 0; i < output->count; i++)
+        json_array_append_new(cells,
+                              json_sprintf("%.*g", output->dtype == TALUS_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG,
+                                           cli_element(output, i)));
+    talus_status status = cli_write_table(path, cells, output->shape[0] + 1, model->measurement_count);
+    json_decref(cells);
+    return status;
+}
+
+static talus_status report(const cli_args *args, const talus_model *model, const talus_data *data,
+                           const talus_array *array, const json_t *names, json_t *result) {
     talus_array_info output = cli_array_info(array);
+    talus_model_info info = cli_model_info(model);
     const char *out = cli_text(args, "--out");
     if (args->json && talus_data_item_name(data, 0))
         list_files(data, result);
     if (cli_has(args, "--top"))
-        CLI_TRY(cli_report_top(args, data, &output, names, writes_classes(args) ? out : NULL, result));
-    if (out && !writes_classes(args))
+        CLI_TRY(cli_report_top(args, data, &output, names, writes_csv(args) ? out : NULL, result));
+    else if (writes_csv(args) && !cli_has(args, "--output") && output.count == output.shape[0] * info.measurement_count)
+        return write_measurements(out, &info, &output);
+    if (out && !(writes_csv(args) && cli_has(args, "--top")))
         return talus_array_write(array, out);
     if (cli_has(args, "--top"))
         return TALUS_OK;
@@ -84,6 +103,11 @@ static bool phase_is(const cli_args *args, const char *name) {
 }
 
 static talus_status predict(const cli_args *args, talus_model *model, json_t *result) {
+    CLI_TRY(cli_apply_scale(args, model));
+    talus_model_info info = cli_model_info(model);
+    if (info.measurement_count == 1 && cli_has(args, "--top") && !cli_has(args, "--output"))
+        return cli_fail(TALUS_BAD_INPUT, "%s: predicts the measurement \"%s\", not classes; leave out --top",
+                        args->operands[0], info.measurement_names[0]);
     talus_data *data = NULL;
     talus_array *output = NULL;
     cli_progress progress = {.args = args, .unit = "item"};
@@ -103,7 +127,7 @@ static talus_status predict(const cli_args *args, talus_model *model, json_t *re
     if (status == TALUS_OK)
         status = talus_predict_data(model, data, &options, &output);
     if (status == TALUS_OK)
-        status = report(args, data, output, names, result);
+        status = report(args, model, data, output, names, result);
     talus_array_destroy(output);
     talus_data_destroy(data);
     json_decref(names);

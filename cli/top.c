@@ -61,18 +61,6 @@ static json_t *header_cells(bool has_files, int64_t top) {
     return cells;
 }
 
-static talus_status write_table(const char *path, const json_t *cells, int64_t rows, int64_t columns) {
-    size_t count = (size_t)(rows * columns);
-    const char **texts = json_array_size(cells) == count ? calloc(count, sizeof *texts) : NULL;
-    if (!texts)
-        return cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
-    for (size_t i = 0; i < count; i++)
-        texts[i] = json_string_value(json_array_get(cells, i));
-    talus_status status = talus_table_write(path, texts, rows, columns);
-    free((void *)texts);
-    return status;
-}
-
 talus_status cli_report_top(const cli_args *args, const talus_data *data, const talus_array_info *output,
                             const json_t *names, const char *table, json_t *result) {
     int64_t items = output->shape[0], width = output->count / items, asked = cli_integer(args, "--top");
@@ -97,7 +85,7 @@ talus_status cli_report_top(const cli_args *args, const talus_data *data, const 
         json_array_append_new(args->json ? predictions : NULL, best);
     }
     json_object_set_new(result, "predictions", predictions);
-    talus_status status = table ? write_table(table, cells, items + 1, columns) : TALUS_OK;
+    talus_status status = table ? cli_write_table(table, cells, items + 1, columns) : TALUS_OK;
     json_decref(cells);
     free(scores);
     return status;

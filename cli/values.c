@@ -1,5 +1,6 @@
 #include "values.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 talus_array_info cli_array_info(const talus_array *array) {
@@ -31,6 +32,18 @@ static json_t *list_from(const talus_array_info *array, int axis, int64_t *next)
 json_t *cli_json_array(const talus_array_info *array) {
     int64_t next = 0;
     return list_from(array, 0, &next);
+}
+
+talus_status cli_write_table(const char *path, const json_t *cells, int64_t rows, int64_t columns) {
+    size_t count = (size_t)(rows * columns);
+    const char **texts = json_array_size(cells) == count ? calloc(count, sizeof *texts) : NULL;
+    if (!texts)
+        return cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
+    for (size_t i = 0; i < count; i++)
+        texts[i] = json_string_value(json_array_get(cells, i));
+    talus_status status = talus_table_write(path, texts, rows, columns);
+    free((void *)texts);
+    return status;
 }
 
 const char *cli_text_of(const json_t *object, const char *key) {

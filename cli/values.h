@@ -13,3 +13,6 @@ const char *cli_text_of(const json_t *object, const char *key); /* "none" if it 
 double cli_number_of(const json_t *object, const char *key);
 /* The width of a column for the "name" of each row. */
 int cli_widest_name(const json_t *rows);
+
+/* Writes a list of texts as CSV, row by row. */
+talus_status cli_write_table(const char *path, const json_t *cells, int64_t rows, int64_t columns);

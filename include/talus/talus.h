@@ -94,6 +94,8 @@ typedef struct talus_model_info {
     int64_t class_name_count;
     const char *const *class_names;
     int64_t input_count;
+    int64_t measurement_count; /* the columns of a table that it predicts, unless they hold classes */
+    const char *const *measurement_names;
 } talus_model_info;
 
 /* `source` is a talus .json or .talus, a Marvin .json, or the name of a bundled model. The device is opened by the
@@ -108,6 +110,8 @@ TALUS_API void talus_model_destroy(talus_model *model);
 TALUS_API talus_status talus_model_add_layer(talus_model *model, const char *json);
 /* Takes each weight of the file that the model has a name for. */
 TALUS_API talus_status talus_model_load_weights(talus_model *model, const char *path);
+/* Replaces the factor that the inputs are multiplied by. Load any weights first, as they may bring their own. */
+TALUS_API talus_status talus_model_set_scale(talus_model *model, double scale);
 /* Writes a .talus, whole or not at all: the definition, weights, preprocessing and the last run's solver state. */
 TALUS_API talus_status talus_model_save(const talus_model *model, const char *path);
 TALUS_API talus_status talus_model_get_info(const talus_model *model, talus_model_info *info);

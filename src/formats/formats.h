@@ -40,9 +40,6 @@ talus_status tl_model_to_json(const tl_model *model, json_t **root);
  */
 talus_status tl_model_save(const tl_model *model, const char *path);
 
-/* Before a model is resolved: makes the number of classes that a weights file was made for, and the input shape if it
- * records one, the model's defaults. */
-talus_status tl_model_take_defaults(tl_model *model, const char *weights_path);
 /* Sets a resolved model's parameters from the tensors of the same names in a file of any format of weights.
  * A wrong shape, or no match at all, is an error that changes nothing; names that match nothing, and a head for other
  * classes, are reported. Where the model states none, a file from talus also gives its preprocessing and class names.

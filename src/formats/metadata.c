@@ -48,10 +48,10 @@ talus_status tl_export_metadata(const tl_model *model, bool scales_itself, tl_ar
     return written ? TALUS_OK : tl_out_of_memory();
 }
 
-static void list_numbers(tl_text *advice, const char *step, tl_numbers numbers) {
+static void list_numbers(tl_text *advice, const char *step, tl_numbers numbers, const char *by_each) {
     for (int64_t i = 0; i < tl_min(numbers.count, NAMES_SHOWN); i++)
         tl_text_printf(advice, "%s%.8g", i == 0 ? step : ", ", numbers.values[i]);
-    tl_text_printf(advice, "%s%s", numbers.count > NAMES_SHOWN ? "..." : "", numbers.count > 1 ? " by channel" : "");
+    tl_text_printf(advice, "%s%s", numbers.count > NAMES_SHOWN ? "..." : "", numbers.count > 1 ? by_each : "");
 }
 
 static void advise_arithmetic(const tl_model_column *input, bool scales_itself, tl_text *advice) {
@@ -60,15 +60,19 @@ static void advise_arithmetic(const tl_model_column *input, bool scales_itself, 
     if (!how->stated && !input->is_exact) {
         tl_text_printf(advice, "  Divide bytes by 255; give other numbers as they are.\n");
     } else if (!has_any || scales_itself) {
-        tl_text_printf(advice, "  Give the values as they are stored, so bytes from 0 to 255%s.\n",
+        tl_text_printf(advice, "  Give the values as they are %s%s.\n",
+                       how->columns.count > 0 ? "in the table"
+                       : input->is_exact      ? "stored"
+                                              : "stored, so any bytes from 0 to 255",
                        has_any ? ": the graph normalises them" : "");
     } else {
         tl_text_printf(advice, "  Take the values as they are stored");
         if (how->mean_image)
             tl_text_printf(advice, "; subtract the tensor \"%s.mean\"", input->name);
-        list_numbers(advice, "; multiply by ", how->scale);
-        list_numbers(advice, "; subtract ", how->mean);
-        list_numbers(advice, "; divide by ", how->deviation);
+        const char *by_each = how->columns.count > 0 ? " by column" : " by channel";
+        list_numbers(advice, "; multiply by ", how->scale, by_each);
+        list_numbers(advice, "; subtract ", how->mean, by_each);
+        list_numbers(advice, "; divide by ", how->deviation, by_each);
         tl_text_printf(advice, ".\n");
     }
 }

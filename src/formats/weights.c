@@ -52,7 +52,8 @@ static int width_axis(const tl_layer *layer) {
     return strcmp(layer->type->name, "deconv") == 0;
 }
 
-static void take_defaults(tl_model *model, const tl_weights *file) {
+talus_status tl_model_take_defaults(tl_model *model, tl_weights *file) {
+    TL_TRY(tl_weights_rename(file, model, NULL));
     const tl_model *source = file->definition ? file->definition : file->spare;
     if (source && !source->origin.open_axes)
         model->default_input_shape = source->columns[0].shape;
@@ -66,17 +67,7 @@ static void take_defaults(tl_model *model, const tl_weights *file) {
     }
     if (model->classes == 0)
         model->origin.head = TL_HEAD_BORROWED;
-}
-
-talus_status tl_model_take_defaults(tl_model *model, const char *weights_path) {
-    tl_weights file;
-    talus_status status = tl_weights_open(weights_path, &file);
-    if (status == TALUS_OK)
-        status = tl_weights_rename(&file, model, NULL);
-    if (status == TALUS_OK)
-        take_defaults(model, &file);
-    tl_weights_close(&file);
-    return status;
+    return TALUS_OK;
 }
 
 /* Whether a tensor is that of a head for another number of classes. */

@@ -22,3 +22,7 @@ talus_status tl_weights_open(const char *path, tl_weights *weights);
 /* Turns another program's names and layouts into the model's, as far as is known before it is resolved. */
 talus_status tl_weights_rename(tl_weights *weights, const tl_model *model, const tl_notices *notices);
 void tl_weights_close(tl_weights *weights);
+
+/* Before a model is resolved: makes the number of classes that a weights file was made for, and the input shape if it
+ * records one, the model's defaults. */
+talus_status tl_model_take_defaults(tl_model *model, tl_weights *file);

@@ -51,7 +51,6 @@ bool tl_can_regress(const tl_model *network);
 /* Makes such a network predict the numbers in the data set's last column; or the same as `trained`, if that does. */
 talus_status tl_regress(tl_model *network, const tl_dataset *dataset, const tl_notices *notices);
 talus_status tl_regress_like(tl_model *network, const tl_model *trained);
-talus_status tl_regress_like_file(tl_model *network, const char *weights_path);
 
 /* scales.c */
 
@@ -61,5 +60,7 @@ tl_preprocessing tl_input_preprocessing(const tl_model *network, const tl_items 
 /* Stores that in a network that is to be trained on `items`, standardises a table's columns, works out a mean image,
  * and warns of large inputs that nothing scales. */
 talus_status tl_settle_inputs(tl_model *network, const tl_items *items, const tl_notices *notices);
+/* States one scale for every input that does not hold indices. */
+talus_status tl_scale_inputs(tl_model *network, double scale);
 /* From a list such as "flip,shift=2". Call it before tl_data_fit. */
 talus_status tl_model_set_augmentation(tl_model *network, const char *list);

@@ -1,10 +1,12 @@
 /* talus_model: loading and saving one, and opening its device. */
 #include "formats/formats.h"
+#include "formats/weights.h"
 #include "train/handles.h"
 #include "train/settings.h"
 #include "train/trainer.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,20 +133,41 @@ void talus_model_destroy(talus_model *model) {
     free(model);
 }
 
+/* What a model leaves open becomes what the weights were trained with. */
+static talus_status follow_weights(tl_model *network, const char *path) {
+    tl_weights file;
+    talus_status status = tl_weights_open(path, &file);
+    if (status == TALUS_OK && file.definition)
+        status = tl_regress_like(network, file.definition);
+    if (status == TALUS_OK)
+        status = tl_model_take_defaults(network, &file);
+    tl_weights_close(&file);
+    return status;
+}
+
 talus_status talus_model_load_weights(talus_model *model, const char *path) {
     TL_REQUIRE(model);
     TL_REQUIRE(path);
     TL_TRY(tl_model_require_layers(model));
     TL_TRY(tl_model_require_idle(model));
-    TL_TRY(tl_regress_like_file(model->network, path));
     if (!model->network->resolved)
-        TL_TRY(tl_model_take_defaults(model->network, path));
+        TL_TRY(follow_weights(model->network, path));
     if (model->network->columns[0].shape.rank == 0 && model->network->default_input_shape.rank == 0)
         return tl_model_load_weights_later(model->network, path);
     TL_TRY(tl_model_resolve(model->network, NULL, 0, &model->notices));
     tl_server_release(&model->server);
     tl_drop_spare(model->network);
     return tl_model_load_weights(model->network, path, &model->notices);
+}
+
+talus_status talus_model_set_scale(talus_model *model, double scale) {
+    TL_REQUIRE(model);
+    TL_TRY(tl_model_require_layers(model));
+    TL_TRY(tl_model_require_idle(model));
+    if (!isfinite(scale) || scale <= 0)
+        return tl_fail(TALUS_BAD_INPUT, "scale is %g; give a number above 0", scale);
+    tl_server_release(&model->server);
+    return tl_scale_inputs(model->network, scale);
 }
 
 talus_status talus_model_save(const talus_model *model, const char *path) {
@@ -172,6 +195,12 @@ talus_status talus_model_get_info(const talus_model *model, talus_model_info *in
     if (network && network->class_names) {
         facts.class_name_count = network->classes;
         facts.class_names = network->class_names;
+    }
+    /* Classes come from one column, whatever loss an imported model is presumed to have. */
+    tl_texts targets = network ? network->columns[0].preprocessing.targets : (tl_texts){0};
+    if (targets.count > 1 || (targets.count == 1 && !network->class_names && network->classifier < 0)) {
+        facts.measurement_count = targets.count;
+        facts.measurement_names = targets.values;
     }
     tl_mutex_unlock(&locked->lock);
     tl_result_write(info, &facts, sizeof facts);

@@ -184,9 +184,8 @@ talus_status tl_apply_train_options(tl_model *network, const talus_train_options
         TL_TRY(tl_model_copy_names(network, &options->monitor, 1, &given.monitor));
     tl_copy_chosen(&network->training, &given, chosen_settings(options));
     network->progress.chosen |= chosen_settings(options);
-    for (int i = 0; i < network->input_count && options->scale > 0; i++)
-        if (!network->columns[i].is_exact)
-            TL_TRY(tl_model_set_scale(network, i, options->scale));
+    if (options->scale > 0)
+        TL_TRY(tl_scale_inputs(network, options->scale));
     if (options->augment)
         TL_TRY(tl_model_set_augmentation(network, options->augment));
     if (options->class_weights)

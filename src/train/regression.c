@@ -1,6 +1,5 @@
 /* Turning a classifier into a model that predicts measurements. Its last layer then gives standardised values, and
  * layers after it restore their scale, so that predictions and exports are in the data's own units. */
-#include "core/os/file.h"
 #include "data/moments.h"
 #include "formats/formats.h"
 #include "model/losses/losses.h"
@@ -106,15 +105,4 @@ talus_status tl_regress_like(tl_model *network, const tl_model *trained) {
     training.clip_norm = trained->training.clip_norm;
     network->training = training;
     return TALUS_OK;
-}
-
-/* A file that cannot be read is left for the loading of its weights to report. */
-talus_status tl_regress_like_file(tl_model *network, const char *weights_path) {
-    tl_model *trained = NULL;
-    if (!tl_can_regress(network) || !tl_file_is_regular(weights_path) ||
-        tl_model_file_kind(weights_path) != TL_MODEL_FILE || tl_model_read(weights_path, NULL, &trained) != TALUS_OK)
-        return TALUS_OK;
-    talus_status status = tl_regress_like(network, trained);
-    tl_model_destroy(trained);
-    return status;
 }

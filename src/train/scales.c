@@ -35,10 +35,10 @@ tl_preprocessing tl_input_preprocessing(const tl_model *network, const tl_items 
     if (own->scale.count == 1 && own->scale.values[0] == byte_scale && tl_dtype_is_float(dtype)) {
         double largest = largest_magnitude(items, input);
         if (largest > 0 && largest <= 1)
-            tl_notify(
-                notices,
-                "%s: the model divides its inputs by 255, but these are within 1 already; give them from 0 to 255",
-                items->names[input]);
+            tl_notify(notices,
+                      "%s: the model divides its inputs by 255, but these are within 1 already; add --scale 1, or give "
+                      "them from 0 to 255",
+                      items->names[input]);
     }
     if (own->stated || column->is_exact || dtype != TALUS_U8)
         return *own;
@@ -115,6 +115,13 @@ talus_status tl_settle_inputs(tl_model *network, const tl_items *items, const tl
         TL_TRY(is_table ? settle_table(network, items, notices) : settle_array(network, items, i, notices));
         TL_TRY(settle_mean_image(network, items, i, notices));
     }
+    return TALUS_OK;
+}
+
+talus_status tl_scale_inputs(tl_model *network, double scale) {
+    for (int i = 0; i < network->input_count; i++)
+        if (!network->columns[i].is_exact)
+            TL_TRY(tl_model_set_scale(network, i, scale));
     return TALUS_OK;
 }
 

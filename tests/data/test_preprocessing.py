@@ -24,6 +24,14 @@ def test_the_crop_comes_first_and_then_each_scale(bench):
     np.testing.assert_allclose(bench.seen("last.npy", shape=[3, 6, 6], preprocessing=stated), expected[:1], atol=1e-4)
 
 
+def test_values_that_are_scaled_already_are_pointed_out(bench):
+    np.save(bench.folder / "unit.npy", X / 255)
+    model = bench.model({"preprocessing": {"scale": 1 / 255, "mean": 0.5}, "layers": [{"type": "identity"}]})
+    assert "add --scale 1" in bench("predict", model, "unit.npy").stderr
+    assert "within 1" not in bench("predict", model, "unit.npy", "--scale", 1, "--out", "seen.npy").stderr
+    np.testing.assert_allclose(np.load(bench.folder / "seen.npy"), X / 255 - 0.5, atol=1e-6)
+
+
 def test_arrays_are_enlarged_as_pillow_does(bench):
     expected = [
         [Image.fromarray(plane.astype("f4")).resize((29, 20), Image.Resampling.BILINEAR) for plane in item]

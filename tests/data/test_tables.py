@@ -151,7 +151,15 @@ def test_measurements_are_predicted_in_their_own_units(bench, write, targets):
     flags = "--target", targets, "--features", "a,b"
     whole = bench.trained(data, *flags, "--steps", 80)
     predicted = np.array(bench.json("predict", "out.talus", data)["outputs"])
-    assert bench.json("predict", bench.linear, data, "--weights", "out.talus")["outputs"] == predicted.tolist()
+    for weights in "copy.talus", "out.safetensors", "out.onnx":
+        assert "bytes" not in bench("export", "out.talus", "--out", weights).stdout
+        assert bench.json("predict", bench.linear, data, "--weights", weights)["outputs"] == predicted.tolist()
+    bench("predict", "out.onnx", data, "--out", "p.csv")
+    header, *rows = (bench.folder / "p.csv").read_text().splitlines()
+    assert header == targets
+    np.testing.assert_allclose(np.loadtxt(rows, delimiter=",", ndmin=2), predicted, rtol=1e-5, atol=1e-7)
+    if targets == "price":
+        assert 'the measurement "price"' in bench("predict", "out.talus", data, "--top", 1, status=2).stderr
     wanted = y[:, : predicted.shape[1]]
     assert (np.abs(predicted - wanted).mean(axis=0) < 0.05 * wanted.std(axis=0)).all()
     bench.trained(data, *flags, "--steps", 30)

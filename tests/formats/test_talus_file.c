@@ -1,5 +1,6 @@
 /* .talus files, and weights by name. */
 #include "core/safetensors.h"
+#include "formats/weights.h"
 #include "model/parameters.h"
 #include "support/check.h"
 #include "support/models.h"
@@ -145,7 +146,10 @@ static void damage_and_newer_versions_are_refused(UNUSED void **state) {
 static void a_json_model_takes_what_a_talus_file_knows(UNUSED void **state) {
     tl_model *model = NULL;
     assert_ok(try_parse("{" LAYERS("'classes'") "}", NULL, &model));
-    assert_ok(tl_model_take_defaults(model, version_1));
+    tl_weights weights;
+    assert_ok(tl_weights_open(version_1, &weights));
+    assert_ok(tl_model_take_defaults(model, &weights));
+    tl_weights_close(&weights);
     assert_ok(tl_model_resolve(model, NULL, 0, NULL));
     assert_fails(tl_model_save(model, scratch_path("none.talus")), TALUS_BAD_INPUT, "no weights");
     assert_ok(tl_model_load_weights(model, version_1, &test_notices));

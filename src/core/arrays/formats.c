@@ -61,7 +61,8 @@ static talus_status refuse(const tl_source *source) {
         return tl_fail(TALUS_BAD_INPUT, "%s: is cut short, or is no array file: it ends after %zu bytes; check it",
                        source->name, start.size);
     return tl_fail(TALUS_BAD_INPUT,
-                   "%s: is not an array file; talus reads .npy, .npz, .safetensors, HDF5, .tensor, CSV, .mtx and IDX",
+                   "%s: is not an array file; talus reads .npy, .npz, .safetensors, HDF5, .tensor, CSV, .mtx and IDX, "
+                   "and photos as JPEG or PNG",
                    source->name);
 }
 

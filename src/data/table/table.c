@@ -21,7 +21,7 @@ static talus_status add_columns(tl_table *self, tl_dataset *dataset, const tl_da
         return tl_fail(TALUS_BAD_INPUT, "%s: classes come from one column, not %d; name only one with --target", name,
                        self->targets.count);
     dataset->target_names = names_of(&self->targets);
-    name = tl_arena_format(&dataset->arena, "%s: the target %s", name, tl_names_label(names_of(&self->targets)).text);
+    name = tl_arena_format(&dataset->arena, "%s (the target %s)", name, tl_names_label(names_of(&self->targets)).text);
     TL_TRY(name ? tl_add_column(dataset, name, &self->outputs) : tl_out_of_memory());
     self->outputs->array = (tl_array){.dtype = TALUS_F32, .shape = TL_SHAPE(0, self->targets.count)};
     self->may_have_classes = self->targets.count == 1 && request->task != TALUS_TASK_REGRESS;
