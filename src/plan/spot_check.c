@@ -5,6 +5,8 @@
 #include "core/os/machine.h"
 #include "core/random.h"
 #include "ir/counters.h"
+#include "ops/sum/params.h"
+#include "ops/sum/sum.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -188,6 +190,20 @@ static talus_status judge(const sampling *s, double *worst) {
     return TALUS_OK;
 }
 
+/* A sum whose terms cancel, as a centred tensor's do, is left with little but their rounding. So a result counts as at
+ * least this large: a hundredth of what such terms would come to by chance. */
+static double least_size(const tl_spot *spot, int64_t i) {
+    if (spot->node->op != &tl_op_sum)
+        return 0;
+    const tl_sum_params *p = spot->node->params;
+    const tl_value *x = spot->node->inputs[0].value;
+    int64_t first = i / p->inner * p->summed * p->inner + i % p->inner;
+    double largest = 0;
+    for (int64_t k = 0; k < tl_min(p->summed, FEWEST_SAMPLES); k++)
+        largest = fmax(largest, fabs(element_of(x, spot->operands[0], first + k * p->inner)));
+    return largest * sqrt((double)p->summed) / 100;
+}
+
 static talus_status check(sampling *s, double *worst) {
     const tl_node *node = s->spot->node;
     if (node->op == &tl_op_map || node->op->element) {
@@ -198,13 +214,14 @@ static talus_status check(sampling *s, double *worst) {
     } else {
         TL_TRY(sample_groups(s));
     }
-    double terms[TL_MAX_TERMS] = {0};
+    double terms[TL_MAX_TERMS] = {0}, moved[TL_MAX_TERMS] = {0};
     for (int i = 0; i < s->count; i++) {
         evaluate(s->spot, s->places[i], &s->results[i], terms);
+        evaluate(s->spot, s->places[i], &(double){s->results[i] + least_size(s->spot, s->places[i])}, moved);
         for (int o = node->op_output_count; o < node->output_count; o++) {
-            double right = terms[node->outputs[o].term];
+            double right = terms[node->outputs[o].term], slack = moved[node->outputs[o].term] - right;
             if (!node->outputs[o].is_summed)
-                compare(s, o, given(s->spot, o, s->places[i]), right, right * right);
+                compare(s, o, given(s->spot, o, s->places[i]), right, right * right + slack * slack);
         }
     }
     const tl_value *sums = tl_node_sums(node);
