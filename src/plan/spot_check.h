@@ -6,8 +6,8 @@
 typedef struct tl_spot {
     const tl_node *node;
     talus_dtype real;
-    bool rounds_operands;            /* to bf16 */
     void *operands[TL_MAX_OPERANDS]; /* in the host's memory: the inputs before the run, then the outputs after it */
+    bool rounds_operands;            /* to bf16 */
 } tl_spot;
 
 /* Raises `*worst` to the largest relative error, and gives TALUS_DEVICE_FAILED if rounding does not explain it. */

@@ -88,7 +88,8 @@ static talus_status check_bundle(verifying *job) {
     int first = job->bundle->first, end = job->bundle->leads ? first : first + job->bundle->count;
     for (int t = first; t < end; t++)
         if (is_new(job, t)) {
-            job->spots[t] = (tl_spot){plan->tasks[t].task.node, plan->graph->real, plan->tasks[t].task.rounds_to_bf16};
+            job->spots[t] = (tl_spot){plan->tasks[t].task.node, plan->graph->real,
+                                      .rounds_operands = plan->tasks[t].task.rounds_to_bf16};
             TL_TRY(copy_operands(job, t, 0, job->spots[t].node->input_count));
         }
     TL_TRY(run_bundle(job));
