@@ -136,7 +136,7 @@ static talus_status time_task(bench *rig, const tl_program *programs, double *se
 }
 
 static talus_status check_outputs(const bench *rig) {
-    tl_spot spot = {rig->site->node, rig->site->real};
+    tl_spot spot = {rig->site->node, rig->site->real, .rounds_operands = rig->task->rounds_to_bf16};
     int count = spot.node->input_count + spot.node->output_count;
     talus_status status = TALUS_OK;
     for (int i = 0; i < count && status == TALUS_OK; i++) {
