@@ -18,9 +18,10 @@ sources() {
     find cli examples include src tests -type f -regextype posix-extended -regex ".*\.($1)" | sort
 }
 
+# pytest uses one processor, so all that can use several runs at a lower priority and fills the rest.
 configure() { cmake -S . -B "$1" -DTALUS_TESTS=ON -DTALUS_WERROR=ON "${@:2}" --log-level=WARNING >/dev/null; }
 build() { cmake --build "$1" -j "$jobs" --target "$2" | sed -E '/^\[[0-9/ %]+\] /d'; }
-run_ctest() { ctest --test-dir "$1" -L "$2" -j "$jobs" --timeout 480 --output-on-failure --no-tests=error; }
+run_ctest() { nice -n 5 ctest --test-dir "$1" -L "$2" -j "$jobs" --timeout 480 --output-on-failure --no-tests=error; }
 
 stage_setup() { scripts/setup.sh test; }
 stage_build() { build build for_optimised_tests; }
@@ -31,17 +32,16 @@ stage_python_lint() { ruff check . && ruff format --check . && mypy .; }
 stage_shell_lint() { shellcheck -x .ci/run scripts/*.sh tests/fuzz/*.sh; }
 stage_layers() { python scripts/check_layers.py; }
 
-# At low priority, it fills the time in which the tests wait.
 stage_tidy() {
     sources c | grep -Ff <(sed -n "s|.*\"file\": \"$(pwd -P)/\(.*\)\".*|\1|p" build/compile_commands.json) |
         nice xargs -P "$jobs" -n 8 clang-tidy -p build --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated/d'
 }
 
 stage_c() { run_ctest build optimised; }
-stage_sanitized_c() { run_ctest build-sanitize sanitized; }
+stage_sanitized_c() { TALUS_TEST_BRIEF=1 run_ctest build-sanitize sanitized; }
 stage_python() { TALUS_BUILD=build pytest -m optimised; }
 stage_sanitized_python() { TALUS_BUILD=build-sanitize pytest -m 'not optimised'; }
-stage_arm() { scripts/test_arm.sh; }
+stage_arm() { nice -n 5 scripts/test_arm.sh; }
 
 # lane STAGE...: starts those that were asked for, one after another, beside the other lanes.
 lane() {

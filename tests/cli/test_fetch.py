@@ -186,6 +186,7 @@ def test_failures_say_why_and_leave_nothing(talus, server, tmp_path):
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
+@pytest.mark.slow
 def test_a_data_set_goes_where_training_looks(talus, server, fashion_mnist, tmp_path):
     server.files = {f"/fashion-mnist/{path.name}": path.read_bytes() for path in fashion_mnist.iterdir()}
     elsewhere = {"TALUS_DATA": tmp_path / "sets"}

@@ -124,6 +124,7 @@ def test_predict_finds_an_output_that_cannot_be_written_first(talus, job, out):
     assert out in talus("predict", "lenet", "absent.npy", "--out", out, status=2, cwd=job.folder).stderr
 
 
+@pytest.mark.slow
 def test_large_batches_from_the_host_give_the_bits_of_resident_data(job, quick_device):
     """These cross to a GPU on a stream of their own."""
     x, y = np.random.default_rng(0).normal(size=(2, 50, 8192)).astype(np.float32)

@@ -31,6 +31,7 @@ def train_lenet(job, *flags):
     )
 
 
+@pytest.mark.slow
 def test_lenet_follows_pytorch_for_20_steps(job, device):
     result = train_lenet(job, "--device", device)
     assert (result["device"], result["steps"]) == (device, 20)

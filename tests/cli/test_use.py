@@ -198,6 +198,7 @@ def test_bench_checks_and_times_a_plan(talus, job, device, kind, dtype):
     assert "conv" in result["plan"]
 
 
+@pytest.mark.slow
 def test_bench_profiles_a_deep_network_and_checks_it_kernel_by_kernel(talus, tmp_path):
     trace = tmp_path / "trace.json"
     words = ["bench", "train", "convnet", "--input-shape", "3x16x16", "--batch", 4, "--profile", "--trace", trace]

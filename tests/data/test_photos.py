@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,8 +45,10 @@ def test_resizing_is_pillows(bench, interpolation):
 
 
 def test_every_kind_of_pixel_and_rotation(bench):
-    image, paths = photo(60, 44), []
-    kinds = [(mode, "png", {}) for mode in ("1", "L", "LA", "P", "RGBA")] + [("P", "png", {"transparency": 3})]
+    image = photo(60, 44)
+    paths: list[Path] = []
+    kinds: list[tuple[str, str, dict[str, object]]] = [(mode, "png", {}) for mode in ("1", "L", "LA", "P", "RGBA")]
+    kinds += [("P", "png", {"transparency": 3})]
     kinds += [("L", "jpg", {}), ("CMYK", "jpg", {}), ("RGB", "jpg", {"progressive": True, "subsampling": 1})]
     for orientation in range(1, 9):
         exif = Image.Exif()

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.nn import functional as nn
@@ -9,7 +10,7 @@ from torchvision.ops import sigmoid_focal_loss
 
 torch.set_default_dtype(torch.float64)
 torch.manual_seed(0)
-CASES = []
+CASES: list[dict[str, Any]] = []
 
 
 def scores(*shape):

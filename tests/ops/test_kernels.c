@@ -12,6 +12,8 @@ static void check(tl_device *device, talus_dtype storage, tl_coverage coverage, 
     tl_trial *expected = &references[coverage];
     if (!expected->plan)
         assert_ok(tl_check_expected(expected, coverage));
+    if (getenv("TALUS_TEST_BRIEF"))
+        most = 1;
     tl_plan_facts facts = {.most_options = 1};
     for (; options.option < tl_min(most, facts.most_options); options.option++)
         assert_ok(tl_check_against(expected, coverage, device, storage, &options, &facts));
@@ -118,10 +120,12 @@ static void nvidias_libraries_agree(UNUSED void **state) {
 static void a_wrong_answer_is_named(UNUSED void **state) {
     tl_trial expected;
     assert_ok(tl_check_expected(&expected, TL_ESSENTIAL_CASES));
-    expected.tensors[expected.tensor_count - 1].elements[2] += 0.01;
+    tl_trial_tensor *last = &expected.tensors[expected.tensor_count - 1];
+    assert_non_null(last->origin);
+    last->elements[2] += 0.01;
     assert_fails(
         tl_check_against(&expected, TL_ESSENTIAL_CASES, open_or_skip("cpu"), TALUS_F32, &(tl_plan_options){0}, NULL),
-        TALUS_DEVICE_FAILED, "scalar functions", "element 2");
+        TALUS_DEVICE_FAILED, last->origin, "element 2");
     tl_trial_release(&expected);
 }
 

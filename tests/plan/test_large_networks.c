@@ -12,6 +12,7 @@
 static const tl_plan_options by_rule = {TL_CHOOSE_BY_RULE, .threads = 2};
 
 static void statistics_hold_far_from_zero(void **state) {
+    tl_device *device = open_if_quick(*state);
     enum { ROWS = 9001, CHANNELS = 12 };
     tl_trial trial;
     assert_ok(tl_trial_begin(&trial, TALUS_F32));
@@ -22,7 +23,7 @@ static void statistics_hold_far_from_zero(void **state) {
     tl_moments moments;
     const double *y = tl_trial_output(&trial, tl_normalise(trial.graph, x, &(tl_normalisation){0}, &moments));
     const double *variances = tl_trial_output(&trial, moments.variance);
-    assert_ok(tl_trial_plan(&trial, open_if_quick(*state), &by_rule));
+    assert_ok(tl_trial_plan(&trial, device, &by_rule));
     assert_ok(tl_trial_run(&trial, 1));
     for (int c = 0; c < CHANNELS; c++) {
         double mean = 0, variance = 0;
