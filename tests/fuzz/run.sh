@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes each target for a time, as many at once as there are processors. scripts/fuzz.sh puts this in dist/fuzz/.
+# Fuzzes each target for a time, JOBS at once or one on each processor. scripts/fuzz.sh puts this in dist/fuzz/.
 #     run.sh [SECONDS [NAME...]]      600 seconds each, and all of them, by default
 # Each target's log, failing inputs and corpus stay in runs/NAME/ beside this file, and the next run goes on from there.
 set -euo pipefail
@@ -17,7 +17,8 @@ fuzz() {
     grep -aE 'ERROR|runtime error|SUMMARY|^status |unit written' "$runs/log" || tail -n 3 "$runs/log"
     return 1
 }
+processors=$(env -u OMP_NUM_THREADS nproc) # nproc obeys that variable
 export -f fuzz
 export seconds OMP_NUM_THREADS=1 ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
 # shellcheck disable=SC2016 # the inner shell expands it
-printf '%s\n' "${names[@]}" | xargs -P "$(nproc)" -n 1 bash -c 'fuzz "$0"'
+printf '%s\n' "${names[@]}" | xargs -P "${JOBS:-$processors}" -n 1 bash -c 'fuzz "$0"'

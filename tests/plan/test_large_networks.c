@@ -107,7 +107,7 @@ static void a_spot_check_sees_a_wrong_element(UNUSED void **state) {
     tl_value *y = tl_dense(graph, tl_graph_external(graph, TALUS_F32, TL_SHAPE(2, 2)),
                            tl_graph_external(graph, TALUS_F32, TL_SHAPE(3, 2)), TALUS_F32);
     float x[] = {1, 2, 3, 4}, weights[] = {1, 0, 0, 1, 1, -1}, result[] = {1, 2, -1, 3, 4, -1};
-    tl_spot spot = {y->producer, TALUS_F32, {x, weights, result}};
+    tl_spot spot = {.node = y->producer, .real = TALUS_F32, .operands = {x, weights, result}};
     double worst = 0;
     assert_ok(tl_spot_check(&spot, &worst));
     assert_true(worst == 0);
@@ -118,12 +118,25 @@ static void a_spot_check_sees_a_wrong_element(UNUSED void **state) {
     tl_graph_destroy(graph);
 }
 
+static void a_sum_that_cancels_may_keep_its_rounding_and_no_more(UNUSED void **state) {
+    tl_graph *graph = tl_graph_create(TALUS_F32);
+    tl_value *total = tl_sum(graph, tl_graph_external(graph, TALUS_F32, TL_SHAPE(1, 4)), 1, 1);
+    float x[] = {1, -1, 0.25F, 0x1p-20F - 0.25F}, result = 0x1p-19F;
+    tl_spot spot = {.node = total->producer, .real = TALUS_F32, .operands = {x, &result}};
+    double worst = 0;
+    assert_ok(tl_spot_check(&spot, &worst));
+    result = 1e-3F;
+    assert_fails(tl_spot_check(&spot, &worst), TALUS_DEVICE_FAILED, "output differs");
+    tl_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(statistics_hold_far_from_zero),
         cmocka_unit_test(folding_and_fusing_change_no_answer),
         cmocka_unit_test(a_folded_block_passes_over_its_wide_tensor_five_times),
         cmocka_unit_test(a_spot_check_sees_a_wrong_element),
+        cmocka_unit_test(a_sum_that_cancels_may_keep_its_rounding_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
