@@ -42,11 +42,12 @@ static const char *reciprocal_counts(tl_onnx_export *out, tl_shape input, const 
     const char *table = tl_export_table(out, shape, &elements);
     for (int64_t i = 0, count = tl_shape_count(&shape); elements && i < count; i++) {
         double counted = 1;
-        for (int64_t axis = window->rank - 1, rest = i; axis >= 0; rest /= shape.dims[axis--]) {
+        int64_t rest = i;
+        for (int axis = window->rank; axis-- > 0; rest /= shape.dims[axis]) {
             int64_t first = rest % shape.dims[axis] * window->stride[axis] - window->pad_before[axis], inside = 0;
             int64_t begin = divisor == TL_BY_ELEMENTS ? 0 : first, end = input.dims[axis + 1];
             if (divisor == TL_BY_PADDED_ELEMENTS)
-                end += window->pad_after[axis] - tl_window_overhang(out->layer, (int)axis);
+                end += window->pad_after[axis] - tl_window_overhang(out->layer, axis);
             for (int64_t tap = 0, at = first; tap < window->size[axis]; tap++, at += window->dilation[axis])
                 inside += divisor == TL_BY_WINDOW || (at >= begin && at < end);
             counted *= (double)inside;
