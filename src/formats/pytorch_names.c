@@ -63,35 +63,43 @@ static talus_status add_to(tl_arena *arena, tl_array *sum, const tl_array *other
     for (int64_t i = 0; sum->data && i < count; i++)
         tl_element_set(sum->data, sum->dtype, i,
                        tl_element_get(first.data, first.dtype, i) + tl_element_get(other->data, other->dtype, i));
+    tl_array_release(&first);
     return sum->data ? TALUS_OK : tl_out_of_memory();
 }
 
+/* Lists the tensor in `file` under talus's name. What is left in it is the caller's to release. */
+static talus_status adopt(const tl_model *model, tl_safetensors *file, tl_named_array *tensor) {
+    const char *role = role_of(tensor->name), *name = talus_name(&file->arena, unwrapped(model, tensor->name));
+    if (!name)
+        return tl_out_of_memory();
+    tl_array *other_bias = begins(role, "bias_") ? (tl_array *)tl_safetensors_find(file, name) : NULL;
+    if (other_bias && tl_shape_equal(&other_bias->shape, &tensor->array.shape))
+        return add_to(&file->arena, other_bias, &tensor->array);
+    bool is_counter = strcmp(role, counter_role) == 0;
+    if (is_counter && !has_parameter(model, name))
+        return TALUS_OK;
+    if (is_counter && tl_shape_count(&tensor->array.shape) == 1) { /* talus counts in floating point */
+        float counted = (float)tl_element_get(tensor->array.data, tensor->array.dtype, 0);
+        tl_array_release(&tensor->array);
+        tensor->array = (tl_array){TALUS_F32, TL_SCALAR, .data = tl_arena_copy(&file->arena, &counted, sizeof counted)};
+        TL_TRY(tensor->array.data ? TALUS_OK : tl_out_of_memory());
+    }
+    file->tensors[file->tensor_count++] = (tl_named_array){name, tensor->array};
+    tensor->array = (tl_array){0};
+    return TALUS_OK;
+}
+
 talus_status tl_from_pytorch_names(const tl_model *model, tl_safetensors *file) {
+    talus_status status = TALUS_OK;
     int count = file->tensor_count;
     file->tensor_count = 0;
     for (int i = 0; i < count; i++) {
         tl_named_array tensor = file->tensors[i];
-        const char *role = role_of(tensor.name);
-        tensor.name = talus_name(&file->arena, unwrapped(model, tensor.name));
-        if (!tensor.name)
-            return tl_out_of_memory();
-        tl_array *other_bias = begins(role, "bias_") ? (tl_array *)tl_safetensors_find(file, tensor.name) : NULL;
-        if (other_bias && tl_shape_equal(&other_bias->shape, &tensor.array.shape)) {
-            TL_TRY(add_to(&file->arena, other_bias, &tensor.array));
-            continue;
-        }
-        bool is_counter = strcmp(role, counter_role) == 0;
-        if (is_counter && !has_parameter(model, tensor.name))
-            continue;
-        if (is_counter && tl_shape_count(&tensor.array.shape) == 1) { /* talus counts in floating point */
-            float counted = (float)tl_element_get(tensor.array.data, tensor.array.dtype, 0);
-            tensor.array =
-                (tl_array){TALUS_F32, TL_SCALAR, .data = tl_arena_copy(&file->arena, &counted, sizeof counted)};
-            TL_TRY(tensor.array.data ? TALUS_OK : tl_out_of_memory());
-        }
-        file->tensors[file->tensor_count++] = tensor;
+        if (status == TALUS_OK)
+            status = adopt(model, file, &tensor);
+        tl_array_release(&tensor.array);
     }
-    return TALUS_OK;
+    return status;
 }
 
 /* Where a layer's name has PyTorch's number for it, as in lstm_l1_reverse; else its end. */

@@ -221,6 +221,7 @@ def test_refusals_leave_the_file_alone(bench):
 
 
 @pytest.mark.usefixtures("fashion_mnist")
+@pytest.mark.slow
 def test_the_manuals_sample(bench, root):
     (sample,) = re.findall(r"```sh\n(.*?)```", (root / "docs/exchange.md").read_text(), re.DOTALL)
     trained, _, evaluated = (bench.talus.json(*line.split()[1:], cwd=bench.folder) for line in sample.splitlines())

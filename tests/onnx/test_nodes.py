@@ -11,6 +11,8 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
+pytestmark = pytest.mark.optimised  # Python cannot load a sanitized library
+
 DATA = Path("/usr/share/libonnx-testdata/data")
 # These get data in every input. The others' further inputs are weights and settings, and become initialisers.
 JOINING = {"Add", "Concat", "Div", "Equal", "MatMul", "Max", "Mean", "Min", "Mul", "Pow", "Sub", "Sum"}
