@@ -110,7 +110,8 @@ static void warn_of_narrow_softmax(const tl_model *model, const tl_notices *noti
 
 /* A loss takes over only a softmax whose result reaches it unchanged. */
 static void warn_of_second_softmax(const tl_model *model, const tl_notices *notices) {
-    for (const tl_measure *loss = model->measures; loss < model->measures + model->loss_count; loss++) {
+    for (int i = 0; i < model->loss_count; i++) {
+        const tl_measure *loss = &model->measures[i];
         const tl_layer *judged = &model->layers[loss->inputs[0].layer], *layer = judged;
         while (!tl_ends_in_softmax(layer) && layer->activation.kind == TL_NO_ACTIVATION &&
                (layer->type == &tl_flatten_layer || layer->type == &tl_reshape_layer ||

@@ -97,7 +97,8 @@ static json_t *describe_value(const tl_marvin_value *value, int phase) {
 static talus_status list_responses(tl_marvin *net) {
     TL_TRY(tl_marvin_set(net->model, "aliases", json_object()));
     TL_TRY(tl_marvin_set(net->job, "responses", json_object()));
-    for (const tl_marvin_response *at = net->responses; at < net->responses + net->response_count; at++) {
+    for (int i = 0; i < net->response_count; i++) {
+        const tl_marvin_response *at = &net->responses[i];
         const tl_marvin_value *training = &at->in[TL_MARVIN_TRAINING], *testing = &at->in[TL_MARVIN_TESTING];
         const char *layer = layer_of(testing->writer ? testing : training);
         if (layer && !json_object_get(net->names, at->name))
