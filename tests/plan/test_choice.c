@@ -31,7 +31,7 @@ static void a_second_plan_compiles_and_times_nothing(void **state) {
 static void a_cache_that_cannot_be_written_only_costs_time(UNUSED void **state) {
     setenv("TALUS_CACHE", scratch_text("a file", ""), 1);
     for (int run = 0; run < 2; run++)
-        assert_true(plan_and_check(open_or_skip("cpu"), TL_CHOOSE_BY_TIMING, TL_ONE_CASE).timed > 0);
+        assert_true(plan_and_check(open_or_skip("cpu"), TL_CHOOSE_BY_TIMING, TL_ESSENTIAL_CASES).timed > 0);
 }
 
 int main(void) {
