@@ -29,6 +29,9 @@ typedef struct talus_fetch_options {
  * `paths`, unless NULL, receives a line for each file; release it with talus_free. */
 TALUS_API talus_status talus_fetch(const char *name, const talus_fetch_options *options, char **paths);
 
+/* Writes a PNG. `pixels` is u8: [height, width] for grey, or [3, height, width]. A side has at most 16,384. */
+TALUS_API talus_status talus_image_write(const talus_array *pixels, const char *path);
+
 #ifdef __cplusplus
 }
 #endif

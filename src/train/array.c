@@ -1,4 +1,5 @@
 /* talus_array. */
+#include "core/arrays/png.h"
 #include "train/handles.h"
 
 #include <stdlib.h>
@@ -58,6 +59,12 @@ talus_status talus_array_write(const talus_array *array, const char *path) {
     TL_REQUIRE(array);
     TL_REQUIRE(path);
     return tl_array_write(path, &array->array);
+}
+
+talus_status talus_image_write(const talus_array *pixels, const char *path) {
+    TL_REQUIRE(pixels);
+    TL_REQUIRE(path);
+    return tl_png_write(path, &pixels->array);
 }
 
 talus_status talus_file_check_writable(const char *path) {
