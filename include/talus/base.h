@@ -18,15 +18,17 @@ extern "C" {
 /* The numbers are stable. Later releases may add statuses: treat any but TALUS_OK as a failure. */
 typedef enum talus_status {
     TALUS_OK = 0,
-    TALUS_BAD_INPUT = 1,     /* an argument, or a file that is missing, damaged or does not fit */
-    TALUS_NO_DEVICE = 2,     /* the device asked for is unusable */
-    TALUS_OUT_OF_MEMORY = 3, /* on the host or on the device */
-    TALUS_WRITE_FAILED = 4,  /* the disk is full or failing; the earlier file is whole */
-    TALUS_DIVERGED = 5,      /* the loss stopped being finite */
-    TALUS_DEVICE_FAILED = 6, /* a device that had started failed or was lost */
-    TALUS_CANCELLED = 7,     /* a callback asked to stop */
-    TALUS_INTERNAL = 8,      /* a fault in talus */
-    TALUS_FETCH_FAILED = 9   /* the network or a server failed, or sent the wrong bytes */
+    TALUS_BAD_INPUT = 1,      /* an argument, or a file that is missing, damaged or does not fit */
+    TALUS_NO_DEVICE = 2,      /* the device asked for is unusable */
+    TALUS_OUT_OF_MEMORY = 3,  /* on the host or on the device */
+    TALUS_WRITE_FAILED = 4,   /* the disk is full or failing; the earlier file is whole */
+    TALUS_DIVERGED = 5,       /* the loss stopped being finite */
+    TALUS_DEVICE_FAILED = 6,  /* a device that had started failed or was lost */
+    TALUS_CANCELLED = 7,      /* a callback asked to stop */
+    TALUS_INTERNAL = 8,       /* a fault in talus */
+    TALUS_FETCH_FAILED = 9,   /* the network or a server failed, or sent the wrong bytes */
+    TALUS_NOT_CONVERGED = 10, /* an iteration reached its limit, stalled or broke down */
+    TALUS_SINGULAR = 11       /* a system of equations has no solution, or none that is unique */
 } talus_status;
 
 /* The numbers are stable. */

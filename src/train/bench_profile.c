@@ -1,8 +1,8 @@
 #include "train/bench_profile.h"
 
+#include "core/calls.h"
 #include "core/os/file.h"
 #include "ops/ops.h"
-#include "train/calls.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* talus_convert. */
 #include "core/archive.h"
-#include "train/calls.h"
+#include "core/calls.h"
 
 #include <jansson.h>
 

@@ -1,7 +1,7 @@
 /* talus_fetch. */
 #include "data/fetch/fetch.h"
+#include "core/calls.h"
 #include "data/fetch/folder.h"
-#include "train/calls.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* What the public handles hold. Each owns all that it points to, but for a wrapped array's values and the device. */
 #pragma once
 
+#include "core/calls.h"
 #include "core/os/thread.h"
-#include "train/calls.h"
 #include "train/data.h"
 #include "train/server.h"
 

@@ -1,7 +1,7 @@
 /* One pass over items, a batch at a time, through a model's server or a trainer's. It borrows all that it points to. */
 #pragma once
 
-#include "train/calls.h"
+#include "core/calls.h"
 #include "train/data.h"
 #include "train/trainer.h"
 

@@ -1,4 +1,4 @@
-#include "train/calls.h"
+#include "core/calls.h"
 
 #include "core/os/clock.h"
 
