@@ -305,6 +305,7 @@ TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job
 #include <talus/files.h>
 #include <talus/generate.h>
 #include <talus/marvin.h>
+#include <talus/minimize.h>
 #include <talus/parameters.h>
 #include <talus/sparse.h>
 #include <talus/trainer.h>
