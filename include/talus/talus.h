@@ -308,6 +308,7 @@ TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job
 #include <talus/minimize.h>
 #include <talus/parameters.h>
 #include <talus/sparse.h>
+#include <talus/topopt.h>
 #include <talus/trainer.h>
 
 #endif
