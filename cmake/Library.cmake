@@ -1,9 +1,11 @@
 # libtalus, shared and static. A file's name says how it is built:
 #   *.kernel.c             a dialect kernel: compiled for the CPU in f32 and in f64, and embedded for GPUs
+#   *.kernels.c            a file of the public dialect; *.real.kernels.c is compiled in f64 too
 #   *.cu, *.cuh, *.cl      embedded, and compiled at run time
 #   *_avx2.c, *_avx512.c   x86-64 only, with those instructions; *_neon.c on 64-bit Arm only
 include(cmake/Embed.cmake)
 include(cmake/Helper.cmake)
+include(cmake/TalusKernels.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/device/helper/")
@@ -31,9 +33,13 @@ elseif(TALUS_SANITIZE) # fully optimised, the instrumented vector code would tak
   set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -Og)
 endif()
 
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS src/*.kernels.c)
+file(GLOB_RECURSE real_kernel_files CONFIGURE_DEPENDS src/*.real.kernels.c)
+talus_kernel_sources(${kernel_files})
+
 # Kernels may include these headers.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS
-  models/*.json include/talus/kernel.h src/*.cu src/*.cuh src/*.cl src/*.kernel.h src/ops/*params.h)
+  models/*.json include/talus/kernel.h include/talus/kernel/*.h src/*.cu src/*.cuh src/*.cl src/*.kernel.h src/ops/*params.h)
 list(APPEND embedded ${kernels})
 foreach(header core/portable.h core/random.h ir/counters.h kernel/index.h ops/geometry.h)
   list(APPEND embedded "${PROJECT_SOURCE_DIR}/src/${header}")
@@ -50,7 +56,7 @@ target_link_libraries(talus_objects PRIVATE talus_internal)
 add_library(talus_helper_image OBJECT "${helper_image}")
 set(objects $<TARGET_OBJECTS:talus_objects> $<TARGET_OBJECTS:talus_helper_image>)
 if(kernels)
-  add_library(talus_f64_objects OBJECT ${kernels})
+  add_library(talus_f64_objects OBJECT ${kernels} ${real_kernel_files})
   target_link_libraries(talus_f64_objects PRIVATE talus_internal)
   target_compile_definitions(talus_f64_objects PRIVATE TALUS_REAL_F64)
   list(APPEND objects $<TARGET_OBJECTS:talus_f64_objects>)

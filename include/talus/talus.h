@@ -11,6 +11,7 @@
 #define TALUS_TALUS_H
 
 #include <talus/base.h>
+#include <talus/compute.h>
 #include <talus/devices.h>
 
 #ifdef __cplusplus

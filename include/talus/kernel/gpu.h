@@ -1,0 +1,119 @@
+/* How kernels become entries for CUDA and OpenCL. Part of talus/kernel.h; the library compiles it at run time. */
+#ifndef TALUS_KERNEL_GPU_H
+#define TALUS_KERNEL_GPU_H
+
+#include <talus/kernel/arguments.h>
+
+#define TALUS_KERNEL_FILE(name) struct talus_kernel_file
+#define TALUS_KERNEL_HEADER(path) struct talus_kernel_file
+
+/* Each entry's first argument. A range too large for one launch takes several, each from its own `first` point. */
+typedef struct talus_grid_ {
+    int64_t range[3], first[3], pass;
+} talus_grid_;
+
+#define TALUS_SIZES_OF_GRID_ talus_grid.range[0], talus_grid.range[1], talus_grid.range[2], (int)talus_grid.pass
+#define TALUS_ITEM_BODY_(name, arguments)                                                                              \
+    TALUS_HELPER void talus_body_##name(TALUS_PLACE_ TALUS_EACH_(TALUS_AS_PARAMETER_, arguments))
+#define TALUS_RUN_ITEM_(name, arguments)                                                                               \
+    const int64_t talus_x_ = TALUS_ITEM_ID_(0, x), talus_y_ = TALUS_ITEM_ID_(1, y), talus_z_ = TALUS_ITEM_ID_(2, z);   \
+    if (talus_x_ < talus_grid.range[0] && talus_y_ < talus_grid.range[1] && talus_z_ < talus_grid.range[2])            \
+        talus_body_##name(talus_x_, talus_y_, talus_z_, TALUS_SIZES_OF_GRID_ TALUS_EACH_(TALUS_AS_NAME_, arguments));
+
+#ifdef TALUS_ON_CUDA
+#define TALUS_ITEM_ID_(axis, c) talus_grid.first[axis] + (blockIdx.c * blockDim.c + threadIdx.c)
+#define TALUS_ENTRY_(entry, size, arguments)                                                                           \
+    extern "C" __global__ void __launch_bounds__(size)                                                                 \
+        entry(const talus_grid_ talus_grid TALUS_EACH_(TALUS_AS_PARAMETER_, arguments))
+#define TALUS_ITEM_KERNEL_(name, arguments)                                                                            \
+    TALUS_DESCRIBE_(name, 0, arguments)                                                                                \
+    TALUS_ITEM_BODY_(name, arguments);                                                                                 \
+    TALUS_ENTRY_(talus_entry_##name, 256, arguments){TALUS_RUN_ITEM_(name, arguments)} TALUS_ITEM_BODY_(name, arguments)
+#define TALUS_GROUP_BODY_(name, size, arguments)                                                                       \
+    TALUS_HELPER void talus_body_##name(TALUS_PLACE_, TALUS_SHAPE_(size) TALUS_EACH_(TALUS_AS_PARAMETER_, arguments))
+#define TALUS_GROUP_KERNEL_(name, size, arguments)                                                                     \
+    TALUS_DESCRIBE_(name, size, arguments)                                                                             \
+    TALUS_GROUP_BODY_(name, size, arguments);                                                                          \
+    TALUS_ENTRY_(talus_entry_##name, size, arguments) {                                                                \
+        __builtin_assume(threadIdx.x < (size));                                                                        \
+        talus_body_##name(talus_grid.first[0] + blockIdx.x, talus_grid.first[1] + blockIdx.y,                          \
+                          talus_grid.first[2] + blockIdx.z, TALUS_SIZES_OF_GRID_,                                      \
+                          0 TALUS_EACH_(TALUS_AS_NAME_, arguments));                                                   \
+    }                                                                                                                  \
+    TALUS_GROUP_BODY_(name, size, arguments)
+
+#else
+/* The host has no addresses, so each array comes with an offset in bytes. */
+#define TALUS_IF_ARRAY_0_(...)
+#define TALUS_IF_ARRAY_1_(...) __VA_ARGS__
+#define TALUS_IF_ARRAY_2_(...) __VA_ARGS__
+#define TALUS_IF_ARRAY_3_(...) __VA_ARGS__
+#define TALUS_IF_ARRAY_4_(...) __VA_ARGS__
+#define TALUS_BYTES_1_ __global char *
+#define TALUS_BYTES_2_ __global char *
+#define TALUS_BYTES_3_ __global char *
+#define TALUS_BYTES_4_ __constant char *
+#define TALUS_AS_GIVEN_(mark, type, name)                                                                              \
+    TALUS_AS_PARAMETER_(mark, type, name) TALUS_IF_ARRAY_##mark##_(, const long talus_offset_##name)
+#define TALUS_AS_MOVED_(mark, type, name)                                                                              \
+    TALUS_IF_ARRAY_##mark##_(name = (TALUS_TYPE_##mark##_(type))((TALUS_BYTES_##mark##_)name + talus_offset_##name);)
+#define TALUS_ITEM_ID_(axis, c) talus_grid.first[axis] + (long)get_global_id(axis)
+#define TALUS_ITEM_KERNEL_(name, arguments)                                                                            \
+    TALUS_DESCRIBE_(name, 0, arguments)                                                                                \
+    TALUS_ITEM_BODY_(name, arguments);                                                                                 \
+    __kernel void talus_entry_##name(const talus_grid_ talus_grid TALUS_EACH_(TALUS_AS_GIVEN_, arguments)){            \
+        TALUS_EACH_(TALUS_AS_MOVED_, arguments) TALUS_RUN_ITEM_(name, arguments)} TALUS_ITEM_BODY_(name, arguments)
+/* Only an entry may declare local arrays, so this opens the body itself, and the library takes the user's `{` away. */
+#define TALUS_GROUP_KERNEL_(name, size, arguments)                                                                     \
+    TALUS_DESCRIBE_(name, size, arguments)                                                                             \
+    __kernel __attribute__((reqd_work_group_size(size, 1, 1))) void talus_entry_##name(                                \
+        const talus_grid_ talus_grid TALUS_EACH_(TALUS_AS_GIVEN_, arguments)) {                                        \
+        TALUS_EACH_(TALUS_AS_MOVED_, arguments)                                                                        \
+        TALUS_SHAPE_(size) = 0;                                                                                        \
+        const long talus_x_ = talus_grid.first[0] + get_group_id(0), talus_width_ = talus_grid.range[0];               \
+        const long talus_y_ = talus_grid.first[1] + get_group_id(1), talus_height_ = talus_grid.range[1];              \
+        const long talus_z_ = talus_grid.first[2] + get_group_id(2), talus_depth_ = talus_grid.range[2];               \
+        const int talus_pass_ = (int)talus_grid.pass;
+#endif
+
+#ifndef TALUS_FROM_STRING_
+#define TALUS_DESCRIBE_(name, size, arguments)
+#else
+/* Only the compiler knows a string's kernels and their types. So each kernel gets a numbered function that writes lines
+ * of three numbers and a name, and the library adds an entry that calls them all. */
+#ifdef TALUS_ON_CUDA
+#define TALUS_AS_OVERLOAD_(type, code)                                                                                 \
+    TALUS_HELPER int talus_code_of_(const type *) {                                                                    \
+        return code;                                                                                                   \
+    }
+TALUS_NUMBER_TYPES_(TALUS_AS_OVERLOAD_)
+TALUS_AS_OVERLOAD_(void, 100)
+#undef TALUS_CODE_OF_
+#define TALUS_CODE_OF_(type) talus_code_of_((type *)0)
+#endif
+
+typedef struct talus_line_ {
+    int32_t mark, type, bytes; /* a kernel's line has the mark -1, and its group's size for bytes */
+    char names[116];           /* a parameter's, a space, and its type's */
+} talus_line_;
+
+TALUS_HELPER __attribute__((noinline)) TALUS_GLOBAL talus_line_ *
+talus_write_line_(TALUS_GLOBAL talus_line_ *line, int mark, int type, int bytes, TALUS_IN_CONSTANT char *names) {
+    line->mark = mark, line->type = type, line->bytes = bytes;
+    for (int i = 0; i < 115 && names[i]; i++)
+        line->names[i] = names[i];
+    return line + 1;
+}
+
+#define TALUS_AS_LINE_(mark, type, name)                                                                               \
+    talus_next_ = talus_write_line_(talus_next_, mark, TALUS_CODE_OF_(type), sizeof(type), #name " " #type);
+#define TALUS_DESCRIBE_(name, size, arguments) TALUS_NUMBERED_(__COUNTER__, name, size, arguments)
+#define TALUS_NUMBERED_(number, name, size, arguments) TALUS_DESCRIPTION_(number, name, size, arguments)
+#define TALUS_DESCRIPTION_(number, name, size, arguments)                                                              \
+    TALUS_HELPER TALUS_GLOBAL talus_line_ *talus_describe_##number(TALUS_GLOBAL talus_line_ *talus_next_) {            \
+        talus_next_ = talus_write_line_(talus_next_, -1, 0, size, #name);                                              \
+        TALUS_EACH_(TALUS_AS_LINE_, arguments) return talus_next_;                                                     \
+    }
+#endif
+
+#endif
