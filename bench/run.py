@@ -8,8 +8,13 @@ import contextlib
 import json
 import os
 import platform
+import signal
 import subprocess
 import sys
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -80,15 +85,20 @@ def environment(target: Target, threads: int) -> dict[str, str]:
 class Peer:
     """One of the peers' variants in a process of its own, which compiles, and then waits to be timed."""
 
-    def __init__(self, target: Target, net: str, variant: str, threads: int) -> None:
+    def __init__(self, target: Target, net: str, variant: str, compilers: int, args: argparse.Namespace) -> None:
         self.net, self.variant = net, variant
         command = [sys.executable, str(BENCH / "time_nets.py"), *job_of(net), "--wait", "--variants", variant]
         command += ["--batch", "1"] if net.endswith(INFER) else []
         command += ["--device", target.device, "--dtype", target.dtype]
-        print(f"{target.title}: peer: {net} {variant}", file=sys.stderr)
+        variables = environment(target, args.threads) | {"TORCHINDUCTOR_COMPILE_THREADS": str(compilers)}
         self.process = subprocess.Popen(
-            command, env=environment(target, threads), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            command, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
         )
+
+    def stop(self) -> None:
+        """Its compilers too."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
 
     def next_line(self, start: str) -> str:
         """Empty if the process has failed."""
@@ -103,15 +113,31 @@ class Peer:
         return dict(json.loads(line)) if line else {"net": self.net, "variant": self.variant, "ms": None}
 
 
-def start_peers(target: Target, args: argparse.Namespace) -> list[Peer]:
+@contextlib.contextmanager
+def ready_peers(target: Target, args: argparse.Namespace) -> Iterator[list[Peer]]:
+    """A variant that is not ready within the patience is stopped, and counts as failed."""
     jobs = [(net, variant) for net in args.nets for variant in variants_of(target, net, args)]
-    at_once = args.jobs or (max(1, args.threads // 2) if target.device == "cuda" else args.threads)
+    at_once = min(len(jobs), args.jobs or (max(1, args.threads // 2) if target.device == "cuda" else args.threads))
+    started = time.monotonic()
     peers: list[Peer] = []
-    for start in range(0, len(jobs), at_once):
-        peers += [Peer(target, net, variant, args.threads) for net, variant in jobs[start : start + at_once]]
-        for peer in peers[start:]:
-            peer.next_line("ready")
-    return peers
+
+    def prepare(job: tuple[str, str]) -> Peer:
+        peer = Peer(target, *job, max(2, 2 * args.threads // at_once), args)
+        peers.append(peer)
+        timer = threading.Timer(started + args.patience - time.monotonic(), peer.stop)
+        timer.start()
+        outcome = "ready" if peer.next_line("ready") else "failed"
+        timer.cancel()
+        print(f"{target.title}: {' '.join(job)}: {outcome} at {time.monotonic() - started:.0f} s", file=sys.stderr)
+        return peer
+
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        yield list(pool.map(prepare, jobs))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for peer in peers:
+            peer.stop()
 
 
 def time_talus(target: Target, net: str, batch: int, threads: int, args: argparse.Namespace) -> report.Row:
@@ -155,15 +181,13 @@ def compare(target: Target, net: str, peers: list[Peer], args: argparse.Namespac
     }
 
 
-def measure(target: Target, args: argparse.Namespace) -> list[report.Row]:
+def measure(target: Target, args: argparse.Namespace) -> Iterator[report.Row]:
     for net in args.nets:  # a fault should show before minutes of compiling
-        if net not in LARGE:
+        if job_of(net)[1] not in LARGE:
             time_talus(target, net, 1, args.threads, args)
-    peers = start_peers(target, args)
-    results = [compare(target, net, [peer for peer in peers if peer.net == net], args) for net in args.nets]
-    for peer in peers:
-        peer.process.communicate()
-    return results
+    with ready_peers(target, args) as peers:
+        for net in args.nets:
+            yield compare(target, net, [peer for peer in peers if peer.net == net], args)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -181,6 +205,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scaling", action="store_true", help="also time talus on one thread of the CPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for both sides")
     parser.add_argument("--jobs", type=int, help="variants that compile at once (default: half the threads for CUDA)")
+    parser.add_argument("--patience", type=float, default=3600, help="seconds for all the variants to compile")
     parser.add_argument("--rounds", type=int, help="turns that each side takes (default: 3, or 1 for CUDA)")
     parser.add_argument("--talus", type=Path, default=BENCH.parent / "build/talus")
     parser.add_argument("--results", type=Path, default=report.RESULTS, help="the folder for DEVICE.json")
@@ -193,9 +218,9 @@ def main() -> None:
     args.results.mkdir(parents=True, exist_ok=True)
     results = []
     for name in args.device or available_targets(args.talus):
-        measured = measure(TARGETS[name], args)
-        report.store(args.results / f"{name}.json", measured)
-        results += measured
+        for result in measure(TARGETS[name], args):
+            report.store(args.results / f"{name}.json", [result])
+            results.append(result)
     print(report.table(results))
     if not args.no_chart:
         report.draw(report.load(args.results), report.CHART)
