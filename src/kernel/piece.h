@@ -28,6 +28,10 @@ static inline bool tl_piece_is_empty(const tl_piece *piece) {
     return !piece->path && !piece->call.run;
 }
 
+static inline int64_t tl_piece_launch_count(const tl_piece *piece) {
+    return piece->repeats > 1 ? piece->repeats : 1;
+}
+
 static inline tl_launch tl_piece_launch(const tl_piece *piece, tl_function *function, const tl_buffer *buffers,
                                         int count) {
     int size = piece->group_size ? piece->group_size : TL_GROUP_SIZE;

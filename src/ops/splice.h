@@ -14,6 +14,11 @@
 
 #include "ops/op.h"
 
+/* A node's inputs, and then its outputs. */
+static inline const tl_value *tl_node_operand(const tl_node *node, int i) {
+    return i < node->input_count ? node->inputs[i].value : node->outputs[i - node->input_count].value;
+}
+
 typedef struct tl_specialisation {
     const char *path;
     int64_t groups;

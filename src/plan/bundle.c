@@ -74,7 +74,7 @@ static talus_status compile_bundles(tl_plan *plan) {
 
 static void add_piece(tl_plan *plan, tl_bundle *bundle) {
     const tl_piece *piece = tl_bundle_piece(plan, bundle, bundle->count);
-    plan->facts.launches += bundle->count++ ? 0 : (int)tl_max(piece->repeats, 1);
+    plan->facts.launches += bundle->count++ ? 0 : (int)tl_piece_launch_count(piece);
     bundle->groups += piece->groups;
     bundle->shared_bytes = (int)tl_max(bundle->shared_bytes, piece->shared_bytes);
 }

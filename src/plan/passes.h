@@ -21,7 +21,11 @@ void tl_recompute(tl_graph *graph, const tl_site *anywhere);
 /* Where an epilogue loads a large tensor only to see where it is positive, has its producer store that as bits. */
 void tl_pack_masks(tl_graph *graph, const tl_site *anywhere);
 
-/* After the two above: drops each store that nothing reads any more, and each node that is left with none. */
+/* Where an epilogue sums one term twice, as under two normalisations that are added together, has all read the first.
+ */
+void tl_share_equal_sums(tl_graph *graph);
+
+/* After the three above: drops each store that nothing reads any more, and each node that is left with none. */
 void tl_drop_unread_stores(tl_graph *graph);
 
 /* Sorts the nodes into stages, each as early as it can run, and gives each node's stage (the graph owns the list). The

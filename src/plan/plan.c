@@ -47,6 +47,7 @@ static talus_status make(tl_plan *plan, const tl_plan_options *options) {
         tl_recast(graph, &anywhere);
         tl_fuse(graph, &anywhere);
         tl_recompute(graph, &anywhere);
+        tl_share_equal_sums(graph);
         tl_pack_masks(graph, &anywhere);
         tl_drop_unread_stores(graph);
     }

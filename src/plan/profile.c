@@ -55,7 +55,7 @@ static talus_status time_launches(const tl_runner *runner, double *seconds) {
 
 static void share_out(const tl_plan *plan, const double *seconds, tl_task_profile *tasks) {
     for (const tl_bundle *bundle = plan->bundles; bundle < plan->bundles + plan->bundle_count; bundle++)
-        for (int64_t repeat = tl_max(tl_bundle_piece(plan, bundle, 0)->repeats, 1); repeat > 0; repeat--, seconds++)
+        for (int64_t repeat = tl_piece_launch_count(tl_bundle_piece(plan, bundle, 0)); repeat > 0; repeat--, seconds++)
             for (int i = 0; i < bundle->count; i++)
                 tasks[bundle->first + i].seconds +=
                     *seconds * (double)tl_bundle_piece(plan, bundle, i)->groups / (double)bundle->groups;

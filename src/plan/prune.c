@@ -66,3 +66,24 @@ void tl_drop_unread_stores(tl_graph *graph) {
     }
     tl_compact(graph);
 }
+
+static void find_equal_sums(const tl_node *node, tl_value **stand_ins) {
+    const tl_output *outputs = node->outputs;
+    for (int i = node->output_count - 1; i > 0; i--)
+        for (int earlier = i - 1; outputs[i].is_summed && earlier >= 0; earlier--)
+            if (outputs[earlier].is_summed && outputs[earlier].term == outputs[i].term)
+                stand_ins[outputs[i].value->id] = outputs[earlier].value;
+}
+
+void tl_share_equal_sums(tl_graph *graph) {
+    tl_value **stand_ins = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof(tl_value *));
+    if (!stand_ins)
+        return;
+    for (int n = 0; n < graph->node_count; n++)
+        find_equal_sums(graph->nodes[n], stand_ins);
+    for (int n = 0; n < graph->node_count; n++) {
+        tl_node *node = graph->nodes[n];
+        for (tl_input *input = node->inputs; input < node->inputs + node->input_count; input++)
+            input->value = stand_ins[input->value->id] ? stand_ins[input->value->id] : input->value;
+    }
+}

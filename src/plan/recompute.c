@@ -33,28 +33,9 @@ static bool recompute_one(tl_graph *graph, const tl_site *anywhere, tl_node *nod
     return false;
 }
 
-/* Two normalisations that are added together both want the sum of one gradient. */
-static void share_equal_sums(const tl_node *node, tl_value **stand_ins) {
-    const tl_output *outputs = node->outputs;
-    for (int i = node->output_count - 1; i > 0; i--)
-        for (int earlier = i - 1; outputs[i].is_summed && earlier >= 0; earlier--)
-            if (outputs[earlier].is_summed && outputs[earlier].term == outputs[i].term)
-                stand_ins[outputs[i].value->id] = outputs[earlier].value;
-}
-
 void tl_recompute(tl_graph *graph, const tl_site *anywhere) {
     tl_draft *draft = tl_graph_alloc(graph, 1, sizeof *draft);
-
-    tl_value **stand_ins = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof(tl_value *));
-    if (!draft || !stand_ins)
-        return;
-    for (int n = 0; n < graph->node_count; n++)
-        share_equal_sums(graph->nodes[n], stand_ins);
-    for (int n = 0; n < graph->node_count; n++) {
-        tl_node *node = graph->nodes[n];
-        while (recompute_one(graph, anywhere, node, draft)) {
+    for (int n = 0; draft && n < graph->node_count; n++)
+        while (recompute_one(graph, anywhere, graph->nodes[n], draft)) {
         }
-        for (tl_input *input = node->inputs; input < node->inputs + node->input_count; input++)
-            input->value = stand_ins[input->value->id] ? stand_ins[input->value->id] : input->value;
-    }
 }

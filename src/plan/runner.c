@@ -16,8 +16,7 @@ static talus_status bind_task(tl_runner *runner, const tl_placed_task *placed, c
                               tl_bound_task *bound) {
     const tl_node *node = placed->task.node;
     for (int i = 0; i < node->input_count + node->output_count; i++) {
-        const tl_value *value =
-            i < node->input_count ? node->inputs[i].value : node->outputs[i - node->input_count].value;
+        const tl_value *value = tl_node_operand(node, i);
         tl_buffer buffer =
             value->slot == TL_NO_SLOT ? buffer_at(runner, &runner->plan->places[value->id]) : slots[value->slot];
         if (buffer.bytes < tl_value_bytes(value))

@@ -5,6 +5,7 @@
 #include "core/os/machine.h"
 #include "core/random.h"
 #include "ir/counters.h"
+#include "ops/splice.h"
 #include "ops/sum/params.h"
 #include "ops/sum/sum.h"
 
@@ -238,4 +239,25 @@ talus_status tl_spot_check(const tl_spot *spot, double *worst) {
     talus_status status = check(s, worst);
     free(s);
     return status;
+}
+
+static size_t aligned_bytes(const tl_node *node, int i) {
+    return (size_t)tl_round_up((int64_t)tl_value_bytes(tl_node_operand(node, i)), 64);
+}
+
+size_t tl_spot_bytes(const tl_node *node) {
+    size_t bytes = 0;
+    for (int i = 0; i < node->input_count + node->output_count; i++)
+        bytes += aligned_bytes(node, i);
+    return bytes;
+}
+
+talus_status tl_spot_download(tl_spot *spot, tl_device *device, tl_stream *stream, const tl_buffer *operands, int first,
+                              int end, char **room) {
+    for (int i = first; i < end; *room += aligned_bytes(spot->node, i++)) {
+        spot->operands[i] = *room;
+        TL_TRY(
+            device->backend->download(stream, *room, operands[i], 0, tl_value_bytes(tl_node_operand(spot->node, i))));
+    }
+    return TALUS_OK;
 }

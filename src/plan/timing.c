@@ -104,7 +104,7 @@ static talus_status time_runs(bench *rig, const tl_program *programs, int runs, 
         return tl_out_of_memory();
     for (int i = 0; i < runs * PROGRAMS_EACH; i++) {
         const tl_piece *piece = piece_of(rig->task, i % PROGRAMS_EACH);
-        for (int64_t repeat = 0; !tl_piece_is_empty(piece) && repeat < tl_max(piece->repeats, 1); repeat++)
+        for (int64_t repeat = 0; !tl_piece_is_empty(piece) && repeat < tl_piece_launch_count(piece); repeat++)
             launches[count++] = tl_piece_launch(piece, programs[i % PROGRAMS_EACH].function, arguments, buffers);
     }
     rig->runs = runs;
@@ -137,18 +137,13 @@ static talus_status time_task(bench *rig, const tl_program *programs, double *se
 
 static talus_status check_outputs(const bench *rig) {
     tl_spot spot = {rig->site->node, rig->site->real, .rounds_operands = rig->task->rounds_to_bf16};
-    int count = spot.node->input_count + spot.node->output_count;
-    talus_status status = TALUS_OK;
-    for (int i = 0; i < count && status == TALUS_OK; i++) {
-        spot.operands[i] = malloc(rig->operands[i].bytes);
-        status = spot.operands[i] ? rig->device->backend->download(rig->stream, spot.operands[i], rig->operands[i], 0,
-                                                                   rig->operands[i].bytes)
-                                  : tl_out_of_memory();
-    }
+    char *copies = malloc(tl_spot_bytes(spot.node) + 1), *room = copies;
+    talus_status status = copies ? tl_spot_download(&spot, rig->device, rig->stream, rig->operands, 0,
+                                                    spot.node->input_count + spot.node->output_count, &room)
+                                 : tl_out_of_memory();
     if (status == TALUS_OK)
         status = tl_spot_check(&spot, &(double){0});
-    for (int i = 0; i < count; i++)
-        free(spot.operands[i]);
+    free(copies);
     return status;
 }
 

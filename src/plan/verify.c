@@ -1,6 +1,5 @@
 /* Runs a plan a launch at a time, and holds each fast kernel to the reference on the inputs that it really had. Errors
  * do not pass from task to task so, and the check stays tight however deep the network is. */
-#include "core/numbers.h"
 #include "ops/splice.h"
 #include "plan/runner.h"
 #include "plan/spot_check.h"
@@ -14,8 +13,7 @@ typedef struct verifying {
     const tl_launch *next_launch;
     tl_text *seen; /* by task: what tells its kernel from the others */
     tl_spot *spots;
-    char *copies;
-    size_t copied;
+    char *copies, *room; /* the second is what the bundle has left of the first */
     double worst;
 } verifying;
 
@@ -32,25 +30,13 @@ static bool is_new(verifying *job, int t) {
     return true;
 }
 
-static size_t operand_bytes(const tl_node *node, int i) {
-    const tl_value *value = i < node->input_count ? node->inputs[i].value : node->outputs[i - node->input_count].value;
-    return tl_value_bytes(value);
-}
-
-static size_t aligned(size_t bytes) {
-    return (size_t)tl_round_up((int64_t)bytes, 64);
-}
-
 /* Fresh memory is slow to touch, so one block serves every launch. */
 static size_t most_bytes(const tl_plan *plan) {
     size_t most = 1;
     for (const tl_bundle *bundle = plan->bundles; bundle < plan->bundles + plan->bundle_count; bundle++) {
         size_t bytes = 0;
-        for (int t = bundle->first; t < bundle->first + bundle->count; t++) {
-            const tl_node *node = plan->tasks[t].task.node;
-            for (int i = 0; i < node->input_count + node->output_count; i++)
-                bytes += aligned(operand_bytes(node, i));
-        }
+        for (int t = bundle->first; t < bundle->first + bundle->count; t++)
+            bytes += tl_spot_bytes(plan->tasks[t].task.node);
         most = bytes > most ? bytes : most;
     }
     return most;
@@ -58,13 +44,8 @@ static size_t most_bytes(const tl_plan *plan) {
 
 static talus_status copy_operands(verifying *job, int t, int first, int end) {
     const tl_runner *runner = job->runner;
-    for (int i = first; i < end; i++) {
-        size_t bytes = operand_bytes(job->spots[t].node, i);
-        void *host = job->spots[t].operands[i] = job->copies + job->copied;
-        job->copied += aligned(bytes);
-        TL_TRY(runner->plan->device->backend->download(runner->stream, host, runner->tasks[t].operands[i], 0, bytes));
-    }
-    return TALUS_OK;
+    return tl_spot_download(&job->spots[t], runner->plan->device, runner->stream, runner->tasks[t].operands, first, end,
+                            &job->room);
 }
 
 static void run_on_team(const tl_team *team, void *context) {
@@ -78,13 +59,14 @@ static talus_status run_bundle(verifying *job) {
         tl_team_run(plan->threads, run_on_team, job);
         return TALUS_OK;
     }
-    for (int64_t i = tl_max(tl_bundle_piece(plan, job->bundle, 0)->repeats, 1); i > 0; i--)
+    for (int64_t i = tl_piece_launch_count(tl_bundle_piece(plan, job->bundle, 0)); i > 0; i--)
         TL_TRY(plan->device->backend->launch(job->runner->stream, job->next_launch++));
     return TALUS_OK;
 }
 
 static talus_status check_bundle(verifying *job) {
     const tl_plan *plan = job->runner->plan;
+    job->room = job->copies;
     int first = job->bundle->first, end = job->bundle->leads ? first : first + job->bundle->count;
     for (int t = first; t < end; t++)
         if (is_new(job, t)) {
@@ -113,7 +95,7 @@ talus_status tl_runner_verify(tl_runner *runner, double *worst) {
                      calloc(count, sizeof(tl_spot))};
     job.copies = malloc(most_bytes(plan));
     talus_status status = job.seen && job.spots && job.copies ? TALUS_OK : tl_out_of_memory();
-    for (; status == TALUS_OK && job.bundle < plan->bundles + plan->bundle_count; job.bundle++, job.copied = 0)
+    for (; status == TALUS_OK && job.bundle < plan->bundles + plan->bundle_count; job.bundle++)
         status = check_bundle(&job);
     for (size_t t = 0; job.seen && t < count; t++)
         tl_text_release(&job.seen[t]);

@@ -55,8 +55,10 @@ talus_status tl_prepare_walk(const tl_site *site, const tl_walk_kernel *kernel, 
     int64_t columns = kernel->columns ? kernel->columns : natural_row(node), whole = columns ? columns : node->count;
     int64_t run = tl_min(whole & -whole, tl_min(kernel->longest_run, site->real == TALUS_F64 ? 2 : 8));
     columns = columns ? columns : run;
-    /* Sums limit the groups on the same columns, so there the columns are cut finer. */
-    int64_t tiles = tl_ceil_div(columns / run, sums ? (columns <= 64 ? 32 : 64) / run : TL_GROUP_SIZE / 2);
+    /* Sums limit the groups on the same columns, so there the columns are cut finer; but a kernel that loads much has
+     * too many registers for twice the groups to run at once. */
+    int64_t tiles =
+        tl_ceil_div(columns / run, sums ? (columns <= 64 && kernel->loads < 2 ? 32 : 64) / run : TL_GROUP_SIZE / 2);
     int64_t lanes = tl_ceil_div(columns / run, tiles), height = node->count / columns, rows = TL_GROUP_SIZE / lanes;
     tiles = tl_ceil_div(columns / run, lanes);
     int turns = turn_count(site, kernel, tiles * tl_ceil_div(height, rows));

@@ -20,7 +20,8 @@ static talus_status prepare(const tl_site *site, bool is_max, bool is_gradient, 
         tl_arena_format(site->arena, "constexpr int GRADIENT = %d;\n#define TL_MAX %d\n", is_gradient, is_max);
     if (!constants)
         return tl_out_of_memory();
-    int loads = (int)tl_min(tl_ceil_div(taps * run, 8) * (1 + (is_gradient && is_max)), 64);
+    /* Neighbours share a gradient's loads, so fewer of them come from memory. */
+    int loads = (int)tl_min(is_gradient ? tl_max(taps * run / 16, 2) : tl_ceil_div(taps * run, 8), 64);
     return tl_prepare_walk(site, &(tl_walk_kernel){"ops/pool/pool.cu", constants, p->channels, run, loads}, task);
 }
 

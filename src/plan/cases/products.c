@@ -115,6 +115,7 @@ const tl_case tl_wide_product_cases[] = {
     {"wide dense with bias, ReLU and dropout", dense_layer, .shape = {2, {130, 1032}}, .width = 136, WIDE},
     {"wide residual", biased_residual, .shape = {4, {3, 13, 14, 272}}, SQUARE(1, 1, 1, 0, 0), .width = 272, .groups = 1, WIDE},
     {"wide residual in groups", biased_residual, .shape = {4, {5, 9, 10, 144}}, SQUARE(3, 1, 1, 1, 1), .width = 144, .groups = 2, WIDE},
+    {"wide, unevenly padded in 3-D", convolution, .shape = {5, {4, 5, 9, 11, 40}}, {3, {2, 3, 4}, {1, 1, 1}, {1, 2, 1}, {1, 0, 3}, {0, 2, 1}}, .width = 56, .groups = 1, WIDE},
     {"wide, strided", convolution, .shape = {4, {7, 19, 14, 72}}, SQUARE(3, 2, 1, 1, 0), .width = 40, .groups = 1, WIDE},
     {"wide, stride over window", convolution, .shape = {4, {9, 12, 13, 136}}, SQUARE(1, 2, 1, 0, 0), .width = 200, .groups = 1, WIDE},
     {"wide, dilated", convolution, .shape = {4, {3, 12, 17, 24}}, {2, {2, 3}, {1, 1}, {3, 2}, {0, 4}, {2, 1}}, .width = 48, .groups = 1, WIDE},

@@ -2,14 +2,20 @@
  * runs of 8 columns, so that 8 lanes cover 128 adjacent bytes of a 16-bit result. */
 #include "ops/cuda/epilogue.cuh"
 
-constexpr int V = 8, BLOCKS_N = TL_WIDTH / 64, SUMS = SPLITS == 1 ? TALUS_SUM_ROOM - 1 : 0;
+constexpr int V = 8, BLOCKS_N = WIDTH / 64, SUMS = SPLITS == 1 ? TALUS_SUM_ROOM - 1 : 0;
 constexpr talus_index ROW = OF_WEIGHTS ? TAPS * p.channels : p.groups * N;
-typedef float Accumulators[BLOCKS_M][TL_WIDTH / 2];
+typedef float Accumulators[BLOCKS_M][WIDTH / 2];
+static_assert((TEAMS == 1 || WARPGROUPS_N == 1) && (!TURNED || WIDTH == 64), "the trays are laid out for these");
 
 /* Where a row of the product starts in the result, or -1 if it has no place. */
 TL_INLINE talus_index row_start(const Unit &unit, const Phase &phase, talus_index m) {
     constexpr tl_geometry g = p.geometry;
-    bool inside = M % TILE_M == 0 || m < M;
+    bool inside = M % USED_M == 0 || m < M;
+    if constexpr (STEP_TAPS > 1) {
+        constexpr talus_index walked[3] = TL_WALKED;
+        inside &= m - unit.m < USED_M && tl_remainder(m, walked[2]) < LINE;
+        m -= tl_quotient(m, walked[2]) * (walked[2] - LINE);
+    }
     if constexpr (PHASES > 1) {
         const tl_point point = walked_point(m);
         m = point.item;
@@ -28,14 +34,14 @@ TL_INLINE talus_index column_place(const Unit &unit, talus_index n) {
     const bool inside = N % TILE_N == 0 || n < N;
     if (!OF_WEIGHTS)
         return inside ? unit.group * N + n : -1;
-    const talus_index channel = tl_remainder(n, CHUNKS * 64);
-    return inside && (p.channels % 64 == 0 || channel < p.channels) ? tl_quotient(n, CHUNKS * 64) * p.channels + channel
-                                                                    : -1;
+    const talus_index box = tl_quotient(n, SLIDE * 64), channel = tl_remainder(box, CHUNKS) * 64 + tl_remainder(n, 64);
+    const talus_index tap = tl_quotient(box, CHUNKS) * SLIDE + tl_remainder(tl_quotient(n, 64), SLIDE);
+    return inside && (p.channels % 64 == 0 || channel < p.channels) ? tap * p.channels + channel : -1;
 }
 
 /* Runs are permuted within a row, and so are their halves, so that neither the writes nor the reads share a bank. */
 TL_INLINE float *in_tray(int warp, int row, int run, int half) {
-    return (float *)(hopper_shared + TRAYS + warp * TRAY_BYTES) + row * 64 + (run ^ (row & 3)) * 8 +
+    return (float *)(hopper_shared + TRAYS + warp * TRAY_BYTES) + row * 64 + (run ^ (row >> TURNED & 3)) * 8 +
            (half ^ run >> 2) * 4;
 }
 
@@ -60,7 +66,7 @@ struct Finisher {
 
     __device__ __forceinline__ explicit Finisher(int warp_)
         : warp(warp_), lane(threadIdx.x % 32), top(warp / 4 % WARPGROUPS_M * BLOCKS_M * 64 + warp % 4 * 16),
-          side(warp / 4 / WARPGROUPS_M * TL_WIDTH) {}
+          side(warp / 4 % TEAM / WARPGROUPS_M * WIDTH) {}
 
     /* A run with no place fetches another and ignores it, since a branch would keep the loads apart. */
     __device__ __forceinline__ void fetch(int piece, int turn TALUS_SPLICED_PARAMETERS) {
@@ -98,6 +104,16 @@ struct Finisher {
         __syncwarp();
     }
 
+    /* The warp has 16 columns of all its warpgroup's 64 rows. */
+    __device__ __forceinline__ void fill_trays_turned(const float *sums) const {
+        meet(OWN_WARPGROUP + warp / 4, 128);
+#pragma unroll
+        for (int i = 0; i < 32; i++)
+            in_tray(warp / 4 * 4 + i / 8, i / 4 % 2 * 8 + lane % 4 * 2 + i % 2, warp % 4 * 2 + i / 2 % 2,
+                    lane / 16)[lane / 4 % 4] = sums[i];
+        meet(OWN_WARPGROUP + warp / 4, 128);
+    }
+
     __device__ __forceinline__ void take_run(int turn, real (&run)[V]) const {
 #pragma unroll
         for (int half = 0; half < 2; half++)
@@ -116,7 +132,9 @@ struct Finisher {
             for (int i = 0; i < BLOCKS_M * 4; i++) {
                 const int block = i / 4, turn = i % 4;
                 real run[V];
-                if (turn == 0)
+                if (turn == 0 && TURNED)
+                    fill_trays_turned(accumulators[block]);
+                else if (turn == 0)
                     fill_tray(accumulators[block] + j * 32);
                 take_run(turn, run);
                 if (const talus_index at = rows[block][turn] + columns[j];
@@ -136,19 +154,18 @@ struct Finisher {
 
     /* The group's sums become one row of the parts, and it clears its share of the rows that no group has. */
     __device__ __forceinline__ void store_part(void *parts, int sum, talus_index group) const {
-        const auto meet = [] { asm volatile("bar.sync 1, %0;" ::"n"(CONSUMERS * 128) : "memory"); };
         const auto tray = [](int of_warp) { return (real *)(hopper_shared + TRAYS + of_warp * TRAY_BYTES); };
-        meet();
+        meet(ALL_CONSUMERS, CONSUMERS * 128);
 #pragma unroll
         for (int j = 0; j < BLOCKS_N; j++)
             tl_write_run<TALUS_F32>(tray(warp), j * 64 + lane % 8 * V + lane / 8 * 2, totals[sum][j]);
-        meet();
+        meet(ALL_CONSUMERS, CONSUMERS * 128);
         const Unit unit(group);
         for (int n = warp * 32 + lane; n < TILE_N && unit.n + n < N; n += CONSUMERS * 128) {
             real total = 0;
 #pragma unroll
-            for (int other = 0; other < WARPGROUPS_M * 4; other++)
-                total += tray(n / TL_WIDTH * WARPGROUPS_M * 4 + other)[n % TL_WIDTH];
+            for (int other = 0; other < TEAMS * WARPGROUPS_M * 4; other++)
+                total += tray(n / WIDTH * WARPGROUPS_M * 4 + other)[n % WIDTH];
             for (talus_index part = tl_quotient(group, STRIPS); part < PARTS; part += GROUPS / STRIPS, total = 0)
                 ((real *)parts)[part * ROW + column_place(unit, unit.n + n)] = total;
         }
@@ -156,5 +173,5 @@ struct Finisher {
 
     /* Whether every run of every tile has a place. */
     static constexpr bool EVEN =
-        M % TILE_M == 0 && N % TILE_N == 0 && PHASES == 1 && (!OF_WEIGHTS || p.channels % 64 == 0);
+        M % TILE_M == 0 && N % TILE_N == 0 && PHASES == 1 && STEP_TAPS == 1 && (!OF_WEIGHTS || p.channels % 64 == 0);
 };

@@ -9,17 +9,17 @@
 /* In operations. Below it the other kernel wins, by sharing launches and by starting sooner. */
 static const double worth_a_launch = 5e8;
 
-static int rank(const tl_site *site, tl_hopper_problem *problem, tl_hopper_tiling *tilings) {
+static int rank(const tl_site *site, tl_hopper_tiling *tilings) {
+    tl_hopper_problem problem;
     const tl_node *node = site->node;
-    if ((node->op->arithmetic(node) < worth_a_launch && !site->exhaustive) || !tl_hopper_describe(site, problem))
+    if ((node->op->arithmetic(node) < worth_a_launch && !site->exhaustive) || !tl_hopper_describe(site, &problem))
         return 0;
-    return tl_rank_hopper_tilings(site, problem, tilings);
+    return tl_rank_hopper_tilings(site, &problem, tilings);
 }
 
 static int count_variants(const tl_site *site) {
-    tl_hopper_problem problem;
     tl_hopper_tiling tilings[TL_HOPPER_TILINGS];
-    return rank(site, &problem, tilings);
+    return rank(site, tilings);
 }
 
 static talus_status fill_maps(const tl_task *task, tl_device *device, const tl_buffer *operands, void *words) {
@@ -31,40 +31,43 @@ static talus_status fill_maps(const tl_task *task, tl_device *device, const tl_b
     return TALUS_OK;
 }
 
-static const char *constants_of(const tl_site *site, const tl_hopper_problem *problem, const tl_hopper_tiling *t) {
-    static const char *const transposed[] = {
-        [TL_PRODUCT_FORWARD] = "0, 0", [TL_PRODUCT_DATA] = "0, 1", [TL_PRODUCT_WEIGHTS] = "1, 1"};
+static const char *constants_of(const tl_site *site, const tl_hopper_tiling *t) {
+    const tl_hopper_problem *problem = &t->problem;
     const tl_value *sums = tl_node_sums(site->node);
     const int *walked = problem->walked, *lower = problem->lower;
+    bool is_turned = tl_hopper_is_turned(t);
+    int transposed[] = {problem->params->form == TL_PRODUCT_WEIGHTS, problem->params->form != TL_PRODUCT_FORWARD};
     return tl_arena_format(
         site->arena,
         "constexpr talus_index M = %" PRId64 ", N = %" PRId64 ", POSITIONS = %" PRId64 ", COUNT = %" PRId64
-        ", GROUPS = %" PRId64 ", PARTS = %" PRId64 ", PHASES = %" PRId64 ";\n"
-        "constexpr int WARPGROUPS_M = %d, WARPGROUPS_N = %d, BLOCKS_M = %d, STAGES = %d, SPLITS = %d, MAP_RANK = %d,\n"
+        ", GROUPS = %" PRId64 ", PARTS = %" PRId64 ", PHASES = %" PRId64 ", LINE = %d;\n"
+        "constexpr int WARPGROUPS_M = %d, WARPGROUPS_N = %d, BLOCKS_M = %d, WIDTH = %d, TEAMS = %d, TURNED = %d,\n"
+        "    SLIDE = %d, STAGES = %d, SPLITS = %d, MAP_RANK = %d,\n"
         "    CONSUMER_REGISTERS = %d, LOADER_REGISTERS = %d, BACKWARDS = %d;\n"
-        "#define TL_WIDTH %d\n#define TL_TYPE \"%s\"\n#define TL_TRANSPOSED \"%s\"\n"
+        "#define TL_WIDTH %d\n#define TL_TYPE \"%s\"\n#define TL_TRANSPOSED \"%d, %d\"\n"
         "#define TL_WALKED {%d, %d, %d}\n#define TL_LOWER {%d, %d, %d}\n",
         problem->m, problem->n, problem->positions, site->node->count, t->groups, sums ? sums->shape.dims[0] : 0,
-        problem->phases, t->warpgroups_m, t->warpgroups_n, t->blocks_m, t->stages, t->splits, problem->map_rank,
-        t->registers, t->loader_registers, site->backwards, t->width, tl_dtype_name((talus_dtype)problem->params->type),
-        transposed[problem->params->form], walked[0], walked[1], walked[2], lower[0], lower[1], lower[2]);
+        problem->phases, problem->line, t->warpgroups_m, t->warpgroups_n, t->blocks_m, t->width, t->teams, is_turned,
+        problem->slide, t->stages, t->splits, problem->map_rank, t->registers, t->loader_registers, site->backwards,
+        is_turned ? t->blocks_m * 64 : t->width, tl_dtype_name((talus_dtype)problem->params->type),
+        transposed[is_turned], transposed[!is_turned], walked[0], walked[1], walked[2], lower[0], lower[1], lower[2]);
 }
 
 static talus_status prepare(const tl_site *site, int variant, tl_task *task) {
-    tl_hopper_problem problem;
     tl_hopper_tiling tilings[TL_HOPPER_TILINGS];
-    int count = rank(site, &problem, tilings);
+    int count = rank(site, tilings);
     if (count == 0 || variant >= count)
         return tl_fail(TALUS_INTERNAL, "a product has no tiling %d", variant);
     const tl_hopper_tiling *t = &tilings[variant];
-    int consumers = t->warpgroups_m * t->warpgroups_n;
+    int consumers = tl_hopper_consumers(t);
     tl_tensor_box *boxes = tl_arena_alloc(site->arena, 2, sizeof *boxes);
-    const char *constants = constants_of(site, &problem, t);
-    task->label = tl_arena_format(site->arena, "wgmma %dx%d, %d warpgroups, %d resident, %d splits", t->m, t->n,
-                                  consumers, t->resident, t->splits);
+    const char *constants = constants_of(site, t);
+    task->label = tl_arena_format(site->arena, "wgmma %dx%d%s, %d warpgroups%s, %d resident, %d splits", t->m, t->n,
+                                  t->problem.slide > 1 ? " slid" : "", consumers, t->teams > 1 ? " in turn" : "",
+                                  t->resident, t->splits);
     if (!boxes || !constants || !task->label)
         return tl_out_of_memory();
-    tl_hopper_boxes(&problem, t->m, t->n, boxes);
+    tl_hopper_boxes(&t->problem, t->m, t->n, boxes);
     task->state = boxes;
     task->fill_tickets = fill_maps;
     task->ticket_count = 2 * TL_TENSOR_MAP_BYTES / (int)sizeof(uint32_t);

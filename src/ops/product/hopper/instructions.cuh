@@ -13,6 +13,15 @@ TL_INLINE void arrive_expecting(unsigned barrier, unsigned bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
 }
 
+/* Numbered barriers, for `threads` that each meet or pass. */
+TL_INLINE void meet(int number, int threads) {
+    asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(threads) : "memory");
+}
+
+TL_INLINE void pass(int number, int threads) {
+    asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
+}
+
 TL_INLINE void await(unsigned barrier, unsigned parity) {
     asm volatile("{\n.reg .pred done;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
                  "@!done bra again;\n}" ::"r"(barrier),
@@ -60,10 +69,11 @@ TL_INLINE void copy_positions(Copy copy, int channel, int item, const int (&star
                 "h"((uint16_t)shift[0]));
 }
 
-/* Of an operand in blocks of 64 rows of 128 swizzled bytes. */
-TL_INLINE uint64_t describe_operand(unsigned address) {
-    constexpr uint64_t between_blocks = 8192 >> 4, between_eights = 1024 >> 4, swizzle_128 = 1;
-    return (address >> 4) | between_blocks << 16 | between_eights << 32 | swizzle_128 << 62;
+/* Of an operand in blocks of 64 rows of 128 swizzled bytes. The swizzle follows the address, so a block may start at
+ * any row. */
+TL_INLINE uint64_t describe_operand(unsigned address, uint64_t between_blocks) {
+    constexpr uint64_t between_eights = 1024 >> 4, swizzle_128 = 1;
+    return (address >> 4) | (between_blocks >> 4) << 16 | between_eights << 32 | swizzle_128 << 62;
 }
 
 // clang-format off

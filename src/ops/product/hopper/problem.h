@@ -13,9 +13,13 @@ typedef struct tl_hopper_problem {
     int64_t row;       /* the length of the result's rows */
     int map_rank;      /* 2 where the window never moves */
     int walked[3], lower[3], upper[3];
+    int slide; /* the taps that share one copy of the tensor under the window; see tiles.cuh */
+    int line;  /* the positions of the walk's last axis that have a place */
 } tl_hopper_problem;
 
 /* False if the kernel cannot take the node. */
 bool tl_hopper_describe(const tl_site *site, tl_hopper_problem *problem);
+/* Makes the taps along the last axis share their copies. False if they cannot. */
+bool tl_hopper_slide(tl_hopper_problem *problem);
 /* The boxes of the two operands, but for their addresses, with tiles of `m` by `n`. */
 void tl_hopper_boxes(const tl_hopper_problem *problem, int m, int n, tl_tensor_box *boxes);

@@ -5,16 +5,27 @@
 TALUS_SIZES(tl_product_params);
 
 constexpr bool OF_DATA = p.form == TL_PRODUCT_DATA, OF_WEIGHTS = p.form == TL_PRODUCT_WEIGHTS;
-constexpr int CONSUMERS = WARPGROUPS_M * WARPGROUPS_N, TILE_M = WARPGROUPS_M * BLOCKS_M * 64;
-constexpr int TILE_N = WARPGROUPS_N * TL_WIDTH, BLOCK_BYTES = 64 * 128;
-constexpr int A_BYTES = TILE_M * 128, STAGE_BYTES = A_BYTES + TILE_N * 128;
+constexpr int TEAM = WARPGROUPS_M * WARPGROUPS_N, CONSUMERS = TEAMS * TEAM, TILE_M = WARPGROUPS_M * BLOCKS_M * 64;
+constexpr int TILE_N = WARPGROUPS_N * WIDTH, ROW_BYTES = 128, BLOCK_BYTES = 64 * ROW_BYTES;
+
+/* Where SLIDE is over 1, the walk's lines are longer than the LINE positions that have a place, and take in the
+ * padding. The next tap along a line then reads the same copy one row further on. A step of a forward or data product
+ * multiplies SLIDE taps in turn, and a tile's last rows go unused. A warpgroup of a weight gradient has them side by
+ * side. */
+constexpr bool SIDE_BY_SIDE = OF_WEIGHTS && SLIDE > 1;
+constexpr int STEP_TAPS = OF_WEIGHTS ? 1 : SLIDE, USED_M = TILE_M - STEP_TAPS + 1;
+constexpr int A_BYTES = TILE_M * ROW_BYTES, B_SHARE_BYTES = (SIDE_BY_SIDE ? 72 : WIDTH) * ROW_BYTES;
+constexpr int B_BYTES = WARPGROUPS_N * B_SHARE_BYTES, STAGE_BYTES = A_BYTES + STEP_TAPS * B_BYTES;
+constexpr int COPIED_BYTES = SIDE_BY_SIDE ? A_BYTES + WARPGROUPS_N * (63 + SLIDE) * ROW_BYTES : STAGE_BYTES;
+
 constexpr talus_index TAPS = p.geometry.window[0] * p.geometry.window[1] * p.geometry.window[2];
 constexpr talus_index DEPTH = OF_DATA ? p.filters : p.channels, CHUNKS = (DEPTH + 63) / 64; /* at each tap */
-constexpr talus_index TILES_M = (M + TILE_M - 1) / TILE_M, TILES_N = (N + TILE_N - 1) / TILE_N;
+constexpr talus_index TILES_M = (M + USED_M - 1) / USED_M, TILES_N = (N + TILE_N - 1) / TILE_N;
 constexpr talus_index STRIPS = p.groups * TILES_N, UNITS = STRIPS * TILES_M * SPLITS;
 
 /* Shared memory holds the stages, then each multiplying warp's own 16 rows of 64 results, then the barriers. */
 constexpr int TRAY_BYTES = 16 * 64 * 4, TRAYS = STAGES * STAGE_BYTES, BARRIERS = TRAYS + CONSUMERS * 4 * TRAY_BYTES;
+enum { ALL_CONSUMERS = 1, TEAMS_TURN, OWN_WARPGROUP = TEAMS_TURN + TEAMS }; /* numbered barriers */
 extern __shared__ __align__(1024) unsigned char hopper_shared[];
 
 TL_INLINE unsigned shared_at(unsigned offset) {
@@ -38,6 +49,10 @@ struct Ring {
         parity ^= ++stage == STAGES;
         stage = stage == STAGES ? 0 : stage;
     }
+    __device__ __forceinline__ void skip(unsigned steps) {
+        parity ^= (stage + steps) / STAGES % 2;
+        stage = (stage + steps) % STAGES;
+    }
 };
 
 /* A strided data gradient is several plain ones, each for the inputs at one remainder of the stride, which only every
@@ -57,9 +72,9 @@ struct Phase {
         }
     }
 
-    /* Each is 64 terms of the sum. Split s of a tile takes steps s, s + SPLITS, and so on. */
+    /* Each is 64 terms of the sum, at STEP_TAPS taps. Split s of a tile takes steps s, s + SPLITS, and so on. */
     __device__ __forceinline__ talus_index steps() const {
-        return OF_WEIGHTS ? (POSITIONS + 63) / 64 : taps[0] * taps[1] * taps[2] * CHUNKS;
+        return OF_WEIGHTS ? (POSITIONS + 63) / 64 : taps[0] * taps[1] * taps[2] / SLIDE * CHUNKS;
     }
 };
 
@@ -71,7 +86,7 @@ struct Unit {
         const talus_index strip = tl_remainder(number, STRIPS),
                           row = tl_remainder(tl_quotient(number, STRIPS), TILES_M);
         group = p.groups == 1 ? 0 : tl_quotient(strip, TILES_N);
-        m = (BACKWARDS ? TILES_M - 1 - row : row) * TILE_M;
+        m = (BACKWARDS ? TILES_M - 1 - row : row) * USED_M;
         n = tl_remainder(strip, TILES_N) * TILE_N;
         split = SPLITS == 1 ? 0 : tl_quotient(number, STRIPS * TILES_M);
     }
