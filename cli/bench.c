@@ -1,4 +1,5 @@
 /* talus bench */
+#include "bench.h"
 #include "job.h"
 
 #include <stdlib.h>
@@ -90,17 +91,35 @@ static talus_status bench(const cli_args *args, talus_model *model, json_t *resu
     return TALUS_OK;
 }
 
-static talus_status run(const cli_args *args, json_t *result) {
-    if (!is_training(args) && strcmp(args->operands[0], "infer") != 0)
-        return cli_fail(TALUS_BAD_INPUT, "bench times train or infer, not \"%s\"; for example: %s", args->operands[0],
-                        cli_bench.example);
+static talus_status bench_model(const cli_args *args, json_t *result) {
     return cli_run_job(args, args->operands[1], bench, result);
+}
+
+static const struct {
+    const char *name, *operand; /* NULL if it takes none */
+    talus_status (*run)(const cli_args *args, json_t *result);
+} jobs[] = {
+    {"train", "MODEL", bench_model},
+    {"infer", "MODEL", bench_model},
+};
+
+static talus_status run(const cli_args *args, json_t *result) {
+    for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
+        if (strcmp(args->operands[0], jobs[i].name) != 0)
+            continue;
+        if (args->operand_count != (jobs[i].operand ? 2 : 1))
+            return cli_fail(TALUS_BAD_INPUT, "bench %s takes %s; see talus bench --help", jobs[i].name,
+                            jobs[i].operand ? jobs[i].operand : "nothing after it");
+        return jobs[i].run(args, result);
+    }
+    return cli_fail(TALUS_BAD_INPUT, "bench times %s, not \"%s\"; for example: %s", cli_bench.operands,
+                    args->operands[0], cli_bench.example);
 }
 
 const cli_command cli_bench = {
     .name = "bench",
     .operands = "train|infer MODEL",
-    .min_operands = 2,
+    .min_operands = 1,
     .max_operands = 2,
     .summary = "Time a training step or a prediction, on generated data",
     .example = "talus bench train lenet --batch 64",
