@@ -56,6 +56,17 @@ void talus_free(char *text) {
     free(text);
 }
 
+talus_status tl_array_hand_over(tl_array *array, talus_array **handle) {
+    *handle = calloc(1, sizeof **handle);
+    if (!*handle) {
+        tl_array_release(array);
+        return tl_out_of_memory();
+    }
+    (*handle)->array = *array;
+    *array = (tl_array){0};
+    return TALUS_OK;
+}
+
 tl_reporter tl_reporter_start(talus_progress_fn callback, void *user) {
     return (tl_reporter){.callback = callback, .user = user, .started = tl_seconds(), .last_report = -INFINITY};
 }

@@ -1,6 +1,7 @@
 /* What the calls of the public API share: checking arguments, structs that can grow, and progress callbacks. */
 #pragma once
 
+#include "core/array.h"
 #include "core/text.h"
 
 #include <talus/talus.h>
@@ -24,6 +25,14 @@ talus_status tl_check_range(const char *name, int64_t value, int64_t most);
 
 /* Hands over a copy of `text`, for talus_free. */
 talus_status tl_give_text(const char *text, char **given);
+
+struct talus_array {
+    char *path; /* for messages; NULL unless it was read from a file */
+    tl_array array;
+};
+
+/* Takes over `array`, even on failure. */
+talus_status tl_array_hand_over(tl_array *array, talus_array **handle);
 
 typedef struct tl_reporter {
     talus_progress_fn callback; /* may be NULL */

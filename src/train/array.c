@@ -5,17 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-talus_status tl_array_hand_over(tl_array *array, talus_array **handle) {
-    *handle = calloc(1, sizeof **handle);
-    if (!*handle) {
-        tl_array_release(array);
-        return tl_out_of_memory();
-    }
-    (*handle)->array = *array;
-    *array = (tl_array){0};
-    return TALUS_OK;
-}
-
 talus_status tl_shape_from_list(const char *name, const int64_t *extents, int64_t rank, tl_shape *shape) {
     if (rank < 0 || rank > TL_MAX_RANK)
         return tl_fail(TALUS_BAD_INPUT, "%s has rank %lld; give 0 to %d axes", name, (long long)rank, TL_MAX_RANK);

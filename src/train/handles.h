@@ -6,11 +6,6 @@
 #include "train/data.h"
 #include "train/server.h"
 
-struct talus_array {
-    char *path; /* for messages; NULL unless it was read from a file */
-    tl_array array;
-};
-
 struct talus_model {
     tl_arena arena;
     talus_model_options options;
@@ -32,9 +27,7 @@ struct talus_model {
     tl_server server;
 };
 
-/* array.c. Takes over `array`, even on failure. */
-talus_status tl_array_hand_over(tl_array *array, talus_array **handle);
-/* Describes a caller's shape; `name` is for the message. */
+/* array.c. Describes a caller's shape; `name` is for the message. */
 talus_status tl_shape_from_list(const char *name, const int64_t *extents, int64_t rank, tl_shape *shape);
 
 /* builder.c */
