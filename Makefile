@@ -4,7 +4,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all setup demo test lint bench portable portable-tests clean
+.PHONY: all setup demo test lint bench install package portable portable-tests clean
 .NOTPARALLEL:
 
 all:
@@ -30,6 +30,14 @@ bench: setup
 	@$(MAKE) all
 	@scripts/bench.sh $(ARGS)
 
+install: all
+	@cmake --build build --target for_installing
+	@cmake --install build $(if $(PREFIX),--prefix "$(PREFIX)")
+
+package:
+	@scripts/setup.sh package
+	@scripts/package.sh
+
 portable: setup
 	@scripts/portable.sh
 
@@ -39,4 +47,4 @@ portable-tests:
 	@scripts/portable.sh --tests
 
 clean:
-	rm -rf build build-sanitize build-portable build-arm build-fuzz dist
+	rm -rf build build-sanitize build-threads build-package build-portable build-arm build-fuzz dist

@@ -24,6 +24,7 @@ typedef struct cli_flag {
     cli_kind kind;
     const char *placeholder; /* "N"; NULL for a switch */
     const char *help;
+    const char *choices; /* for shells to offer, where the placeholder does not list them: "a|b" */
 } cli_flag;
 
 typedef struct cli_args cli_args;
@@ -60,6 +61,8 @@ struct cli_args {
 
 extern const cli_flag cli_common_flags[];
 
+/* `word` may go on with an equals sign and a value. */
+talus_status cli_find_flag(const cli_command *command, const char *word, const cli_flag **found);
 /* `words` are those after the command's name. Call cli_release_args whatever the status. */
 talus_status cli_parse(const cli_command *command, int count, char **words, cli_args *args);
 void cli_release_args(cli_args *args);

@@ -9,8 +9,10 @@
 enum { LONGEST_WORD = 64 };
 
 const cli_flag cli_common_flags[] = {
-    {"--device", CLI_TEXT, "D", "auto, cpu, cuda[:N] or opencl[:N] (default: TALUS_DEVICE, else auto)"},
-    {"--dtype", CLI_TEXT, "T", "the arithmetic: f32 (default), tf32, f64, or bf16 or f16 with f32 master weights"},
+    {"--device", CLI_TEXT, "D", "auto, cpu, cuda[:N] or opencl[:N] (default: TALUS_DEVICE, else auto)",
+     "auto|cpu|cuda|opencl"},
+    {"--dtype", CLI_TEXT, "T", "the arithmetic: f32 (default), tf32, f64, or bf16 or f16 with f32 master weights",
+     "f32|tf32|f64|bf16|f16"},
     {"--threads", CLI_COUNT, "N", "threads on the CPU (default: all that this process may use)"},
     {"--deterministic", CLI_SWITCH, NULL, "choose kernels by rule, for the same bits on every run"},
     {"--tune", CLI_SWITCH, NULL, "choose kernels by timing them, even for a short job"},
@@ -47,7 +49,7 @@ void cli_offer(cli_guess *guess, const char *typed, const char *known) {
         *guess = (cli_guess){known, distance};
 }
 
-static talus_status find_flag(const cli_command *command, const char *word, const cli_flag **found) {
+talus_status cli_find_flag(const cli_command *command, const char *word, const cli_flag **found) {
     char name[LONGEST_WORD + 1];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     const cli_flag *lists[] = {command->flags, cli_common_flags};
@@ -103,7 +105,7 @@ static talus_status expand_home(cli_setting *setting) {
 /* Takes the flag at words[*at], with its value after an equals sign or in the next word. */
 static talus_status take_flag(const cli_command *command, int count, char **words, int *at, cli_args *args) {
     const cli_flag *flag = NULL;
-    CLI_TRY(find_flag(command, words[*at], &flag));
+    CLI_TRY(cli_find_flag(command, words[*at], &flag));
     const char *equals = strchr(words[*at], '='), *value = equals ? equals + 1 : NULL;
     if (flag->kind == CLI_SWITCH) {
         if (value)

@@ -1,4 +1,5 @@
 /* The talus command: finds the command named, runs it, and turns its status into an exit status. */
+#include "describe.h"
 #include "job.h"
 
 #include <errno.h>
@@ -77,8 +78,16 @@ static talus_status run(const cli_command *command, int count, char **words, jso
     return status;
 }
 
-/* Gives true if the line asked only for help or the version, which has then been printed. */
+/* Gives true if the line asked only about the program itself, and has been answered. */
 static bool answer_question(int count, char **words) {
+    if (strcmp(words[0], "--complete") == 0) {
+        cli_print_completions(commands, count - 1, words + 1);
+        return true;
+    }
+    if (strcmp(words[0], "--manual") == 0) {
+        cli_print_manual(commands);
+        return true;
+    }
     bool says_help = strcmp(words[0], "help") == 0;
     if (mentions(words, "--version")) {
         printf("talus %s\n", talus_version());

@@ -15,4 +15,11 @@ endif()
 
 add_library(talus_dependencies INTERFACE)
 target_link_libraries(talus_dependencies INTERFACE
-  ${JANSSON_LIBRARY} ${JPEG_LIBRARY} ${PNG_LIBRARY} ${Z_LIBRARY} OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+  ${JANSSON_LIBRARY} ${JPEG_LIBRARY} ${PNG_LIBRARY} ${Z_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+
+if(TALUS_SANITIZE_THREADS) # see tests/threads/openmp.c
+  target_compile_options(talus_dependencies INTERFACE ${OpenMP_C_FLAGS})
+  target_link_libraries(talus_dependencies INTERFACE openmp_stand_in)
+else()
+  target_link_libraries(talus_dependencies INTERFACE OpenMP::OpenMP_C)
+endif()

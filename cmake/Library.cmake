@@ -3,12 +3,13 @@
 #   *.kernels.c            a file of the public dialect; *.real.kernels.c is compiled in f64 too
 #   *.cu, *.cuh, *.cl      embedded, and compiled at run time
 #   *_avx2.c, *_avx512.c   x86-64 only, with those instructions; *_neon.c on 64-bit Arm only
+#   *.cpu_only.c           only for the library for embedding: see CpuOnly.cmake
 include(cmake/Embed.cmake)
 include(cmake/Helper.cmake)
 include(cmake/TalusKernels.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/device/helper/")
+list(FILTER sources EXCLUDE REGEX "/src/device/helper/|\\.cpu_only\\.c$")
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.kernel.c)
 file(GLOB_RECURSE avx2_sources CONFIGURE_DEPENDS src/*_avx2.c)
 file(GLOB_RECURSE avx512_sources CONFIGURE_DEPENDS src/*_avx512.c)
@@ -29,7 +30,7 @@ endif()
 file(GLOB vector_sources CONFIGURE_DEPENDS src/ops/cpu/simd/*.c)
 if(TALUS_FUZZ) # parsers do not reach it
   set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=all)
-elseif(TALUS_SANITIZE) # fully optimised, the instrumented vector code would take minutes to compile
+elseif(TALUS_SANITIZE OR TALUS_SANITIZE_THREADS) # fully optimised, the instrumented vector code would take minutes to compile
   set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -Og)
 endif()
 
@@ -64,9 +65,11 @@ endif()
 
 add_library(talus SHARED ${objects})
 target_link_options(talus PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
+# Releases only add to the interface, so the soname stays: see tests/package/test_compatibility.py.
+set_target_properties(talus PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(talus_static STATIC ${objects})
 set_target_properties(talus_static PROPERTIES OUTPUT_NAME talus)
 foreach(library talus talus_static)
-  target_include_directories(${library} PUBLIC include)
+  target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
   target_link_libraries(${library} PRIVATE talus_dependencies)
 endforeach()

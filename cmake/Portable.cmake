@@ -12,7 +12,9 @@ target_link_options(talus_cli PRIVATE LINKER:--as-needed)
 set_target_properties(talus PROPERTIES BUILD_RPATH "$ORIGIN/lib")
 
 # The tests share one copy of the library's insides, which must therefore be visible; exports.map hides them again.
-foreach(target talus_objects talus_f64_objects)
-  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET default)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
-endforeach()
+if(TALUS_TESTS)
+  foreach(target talus_objects talus_f64_objects)
+    set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET default)
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  endforeach()
+endif()

@@ -12,9 +12,6 @@ rm -rf $dist
 mkdir -p $dist/lib
 cp -P $build/talus $build/libtalus.so* LICENSE $dist
 cp -r include $dist
-for package in libgomp1 libjansson4 libjpeg62-turbo libpng16-16 libprotobuf-c1 zlib1g; do
-    [[ ! -f /usr/share/doc/$package/copyright ]] || cp /usr/share/doc/$package/copyright $dist/lib/$package.copyright
-done
 
 if [[ $tests == ON ]]; then
     (cd $build && find . -name CMakeFiles -prune -o \( -type l -o -type f \( -executable -o -name programs.txt \) \) \
@@ -24,7 +21,6 @@ if [[ $tests == ON ]]; then
 fi
 
 # Where a static library is missing or unfit for a shared one, the shared form travels in lib/.
-find $dist -type f -executable -exec ldd {} + | awk '/lib(cmocka|gomp|jansson|jpeg|png16|protobuf-c|z)\.so/ { print $3 }' | sort -u |
-    xargs -r cp -L -t $dist/lib
+scripts/carry_libraries.sh $dist $dist/lib
 find $dist -type f -executable -exec strip --strip-unneeded {} +
 echo "$dist holds $(du -sm --apparent-size $dist | cut -f1) MiB"

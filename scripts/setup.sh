@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a job lacks: Debian's packages, announced first, and Python's inside the checkout.
-#     scripts/setup.sh build|demo|compile-tests|test|fuzz|bench
+#     scripts/setup.sh build|demo|package|compile-tests|test|fuzz|bench
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -55,6 +55,7 @@ data=(dataset-fashion-mnist)
 case ${1:-} in
 build) install_packages "${build[@]}" ;;
 demo) install_packages "${build[@]}" "${data[@]}" ;;
+package) install_packages "${build[@]}" dpkg-dev:dpkg-shlibdeps file:file ;;
 compile-tests) install_packages "${build[@]}" libcmocka-dev ;;
 test)
     install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev libonnx-testdata \
@@ -69,5 +70,5 @@ bench)
     install_packages "${python[@]}" g++:g++ python3-dev # torch.compile builds C++ extensions
     install_python .venv-bench bench/requirements.txt
     ;;
-*) echo "usage: scripts/setup.sh build|demo|compile-tests|test|fuzz|bench" >&2 && exit 2 ;;
+*) echo "usage: scripts/setup.sh build|demo|package|compile-tests|test|fuzz|bench" >&2 && exit 2 ;;
 esac

@@ -18,7 +18,9 @@ target_link_libraries(test_support PUBLIC ${tested_library} talus_internal ${CMO
 # compilers and drivers, which are not sanitized; the second check the vector code that the optimiser makes.
 set(optimised_only "^ops_(cuda_targets|opencl_standard|races)$")
 set(both "^ops_(cpu_.*|kernels)$")
+set(threaded "^(package_serving|train_.*|data_dataset|ops_cpu_(queue|passes|products|convolutions))$") # `make test-threads`
 add_custom_target(for_optimised_tests)
+add_custom_target(for_threaded_tests)
 add_custom_target(for_sanitized_tests)
 add_dependencies(for_optimised_tests talus_cli talus ${examples})
 add_dependencies(for_sanitized_tests talus_cli ${examples})
@@ -43,9 +45,14 @@ foreach(source IN LISTS test_sources)
   if(NOT name MATCHES "${optimised_only}")
     run_in(sanitized ${name})
   endif()
+  if(name MATCHES "${threaded}")
+    run_in(threaded ${name})
+  endif()
   string(APPEND programs "${name}\n")
 endforeach()
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/programs.txt" "${programs}") # for scripts/gpu.sh, which has no CTest
 
 add_subdirectory(device)
 add_subdirectory(fuzz)
+add_subdirectory(package)
+add_subdirectory(threads)

@@ -31,8 +31,10 @@ def pytest_make_collect_report(collector):
 def pytest_collection_modifyitems(items):
     """`make test` runs each test once, and under the sanitizers unless it takes long or looks at the build itself."""
     for item in items:
-        if item.get_closest_marker("slow") or item.path.parent.name in {"device", "scripts"}:
+        if item.get_closest_marker("slow") or item.path.parent.name in {"device", "package", "scripts"}:
             item.add_marker("optimised")
+        if item.get_closest_marker("packages") and not is_required("packages"):
+            item.add_marker(pytest.mark.skip("`make test-packages` runs it"))
 
 
 class Talus:

@@ -301,6 +301,7 @@ TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job
 #endif
 
 #include <talus/data.h>
+#include <talus/embedding.h>
 #include <talus/export.h>
 #include <talus/figures.h>
 #include <talus/files.h>

@@ -179,6 +179,16 @@ static talus_status make_resident(const tl_adapter *adapter, tl_array *column) {
     return TALUS_OK;
 }
 
+const void *tl_items_replace(tl_items *items, int column, const void *values) {
+    const tl_adapter *adapter = &items->fitting->adapters[column];
+    if (tl_is_adapted(adapter))
+        return values;
+    tl_array stored = adapter->source->array;
+    stored.data = (void *)values;
+    tl_adapt(adapter, &stored, items->columns[column].data);
+    return items->columns[column].data;
+}
+
 static talus_status fit_columns(const fit *self, tl_items *items) {
     tl_texts wanted = self->network->columns[0].preprocessing.columns, found = self->dataset->feature_names;
     if (wanted.count > 0 && found.count > 0 && !tl_same_names(wanted, found))

@@ -49,5 +49,9 @@ talus_status tl_items_scan(const tl_items *items, int column, int64_t most, tl_v
 /* Fills `counts` with the number of labels of each class in a column of them. Ignored labels are left out. */
 talus_status tl_items_count_classes(const tl_items *items, int column, int64_t classes, int64_t *counts);
 
+/* fit.c. For resident items: gives what a column would hold if its array in the data set had held `values`. That is
+ * `values` itself, or the column's own memory. It allocates nothing, and checks no value. */
+const void *tl_items_replace(tl_items *items, int column, const void *values);
+
 size_t tl_items_row_bytes(const tl_items *items, int column);
 void tl_items_release(tl_items *items);

@@ -2,6 +2,7 @@
  * is given; after a failure it is NULL. */
 #pragma once
 
+#include "core/os/file.h"
 #include "model/model.h"
 
 #include <jansson.h>
@@ -11,11 +12,14 @@ typedef struct tl_read_options {
     int override_count;
     const tl_notices *notices;
     const tl_shape *input_shape; /* NULL, or the first input's: for ONNX, which is resolved as it is read */
+    bool has_no_file;            /* its bytes came from the caller's memory, so nothing lies beside it */
 } tl_read_options;
 
 /* `path` is a file or, if there is no such file, the name of a bundled model. `options` may be NULL. A model from
  * .talus is resolved, and holds its values, solver state and progress; one from JSON is only linked. */
 talus_status tl_model_read(const char *path, const tl_read_options *options, tl_model **model);
+/* The same for the bytes of a file, which stay the caller's. */
+talus_status tl_model_from_bytes(const char *source, tl_bytes bytes, const tl_read_options *options, tl_model **model);
 /* The same for JSON in memory. `source` names it in messages. */
 talus_status tl_model_parse(const char *source, const char *text, size_t length, const tl_read_options *options,
                             tl_model **model);

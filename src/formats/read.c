@@ -118,6 +118,23 @@ static talus_status read_bytes(const char *path, size_t enough, bool whole, tl_t
     return status;
 }
 
+talus_status tl_model_from_bytes(const char *source, tl_bytes bytes, const tl_read_options *options, tl_model **model) {
+    *model = NULL;
+    options = options ? options : &no_options;
+    if (tl_safetensors_recognised(bytes)) {
+        tl_safetensors file = {0};
+        TL_TRY(tl_safetensors_parse(source, bytes, &file));
+        talus_status status = tl_read_talus_file(source, &file, options, model);
+        tl_safetensors_release(&file);
+        return status;
+    }
+    if (tl_nnet_recognised(bytes))
+        return tl_read_nnet(source, bytes, options, model);
+    if (tl_onnx_recognised(bytes))
+        return tl_read_onnx(source, bytes, options, model);
+    return tl_model_parse(source, bytes.data, bytes.size, options, model);
+}
+
 talus_status tl_model_read(const char *path, const tl_read_options *options, tl_model **model) {
     *model = NULL;
     const char *bundled = find_bundled(path);
@@ -130,15 +147,11 @@ talus_status tl_model_read(const char *path, const tl_read_options *options, tl_
     talus_status status = read_bytes(path, TL_MAX_JSON_BYTES + 1, true, &bytes);
     if (status == TALUS_OK && is_safetensors(&bytes)) {
         status = tl_safetensors_parse(path, (tl_bytes){bytes.data, bytes.length}, &file);
-        tl_text_release(&bytes);
+        tl_text_release(&bytes); /* so that a large model is held twice at most */
         if (status == TALUS_OK)
             status = tl_read_talus_file(path, &file, options ? options : &no_options, model);
-    } else if (status == TALUS_OK && is_nnet(&bytes)) {
-        status = tl_read_nnet(path, (tl_bytes){bytes.data, bytes.length}, options ? options : &no_options, model);
-    } else if (status == TALUS_OK && is_onnx(&bytes)) {
-        status = tl_read_onnx(path, (tl_bytes){bytes.data, bytes.length}, options, model);
     } else if (status == TALUS_OK) {
-        status = tl_model_parse(path, bytes.data, bytes.length, options, model);
+        status = tl_model_from_bytes(path, (tl_bytes){bytes.data, bytes.length}, options, model);
     }
     tl_safetensors_release(&file);
     tl_text_release(&bytes);

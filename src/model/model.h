@@ -52,6 +52,8 @@ typedef struct tl_model_origin {
     tl_head_rule head;
     unsigned open_axes; /* bit i: the extent of the first input's axis i is a guess */
     tl_texts overrides; /* with open axes: those to read the file with again */
+    const void *bytes;  /* and a copy of it, if it came from memory */
+    size_t byte_count;
 } tl_model_origin;
 
 struct tl_model {

@@ -80,8 +80,10 @@ talus_status tl_adapt_input(tl_model *network, const tl_column *inputs, const tl
     }
     tl_texts overrides = network->origin.overrides;
     tl_model *fresh = NULL;
-    TL_TRY(tl_model_read(network->source,
-                         &(tl_read_options){overrides.values, (int)overrides.count, .input_shape = &item}, &fresh));
+    tl_bytes bytes = {network->origin.bytes, network->origin.byte_count};
+    tl_read_options reading = {overrides.values, (int)overrides.count, .input_shape = &item, .has_no_file = bytes.data};
+    TL_TRY(bytes.data ? tl_model_from_bytes(network->source, bytes, &reading, &fresh)
+                      : tl_model_read(network->source, &reading, &fresh));
     talus_status status =
         fresh->input_count == network->input_count
             ? tl_model_set_dtype(fresh, network->dtype)

@@ -4,6 +4,7 @@
 #include "train/handles.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const char tl_built_name[] = "model";
 
@@ -11,7 +12,7 @@ talus_status tl_model_start_draft(talus_model *model, const char *json) {
     model->draft = json_loads(json, JSON_REJECT_DUPLICATES, NULL);
     json_t *layers = json_object_get(model->draft, "layers");
     if (!json_is_object(model->draft) || (layers && !json_is_array(layers)) || json_array_size(layers) > 0)
-        return tl_model_read_network(model, tl_built_name, json);
+        return tl_model_read_network(model, tl_built_name, (tl_bytes){json, strlen(json)});
     return json_object_set_new(model->draft, "layers", json_array()) == 0 ? TALUS_OK : tl_out_of_memory();
 }
 
@@ -32,7 +33,8 @@ static talus_status check_layers(const json_t *draft) {
 
 static talus_status read_draft(talus_model *model) {
     char *whole = json_dumps(model->draft, JSON_COMPACT), *reason = NULL;
-    talus_status status = whole ? tl_model_read_network(model, tl_built_name, whole) : tl_out_of_memory();
+    talus_status status =
+        whole ? tl_model_read_network(model, tl_built_name, (tl_bytes){whole, strlen(whole)}) : tl_out_of_memory();
     free(whole);
     if (status != TALUS_BAD_INPUT || model->network)
         return status;

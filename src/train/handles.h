@@ -25,6 +25,7 @@ struct talus_model {
     tl_mutex lock;
     tl_target target; /* its device is NULL until one is needed */
     tl_server server;
+    int predictor_count; /* each holds one of the server's workers */
 };
 
 /* array.c. Describes a caller's shape; `name` is for the message. */
@@ -39,11 +40,11 @@ talus_status tl_model_require_layers(const talus_model *model);
 
 /* model.c */
 
-/* Replaces the network by that in `json`, or in the file `source` if `json` is NULL. */
-talus_status tl_model_read_network(talus_model *model, const char *source, const char *json);
-/* From `json`, or from the file `source` if that is NULL. With no `source`, the layers may be added later. */
-talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given, talus_model **made);
-/* Refuses a model that has a trainer open. */
+/* Replaces the network by that in `bytes`, or if they are NULL in the file `source`. */
+talus_status tl_model_read_network(talus_model *model, const char *source, tl_bytes bytes);
+/* The same for a new model. With no `source`, the bytes are JSON text, and the layers may be added later. */
+talus_status tl_model_make(const char *source, tl_bytes bytes, const talus_model_options *given, talus_model **made);
+/* Refuses a model that has a trainer or a predictor open. */
 talus_status tl_model_require_idle(const talus_model *model);
 /* The caller's options, checked, at this release's size. */
 talus_status tl_model_options_read(const talus_model_options *given, talus_model_options *options);

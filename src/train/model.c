@@ -62,14 +62,14 @@ static talus_status apply_options(const talus_model *model, tl_model *network) {
     return TALUS_OK;
 }
 
-talus_status tl_model_read_network(talus_model *model, const char *source, const char *json) {
+talus_status tl_model_read_network(talus_model *model, const char *source, tl_bytes bytes) {
     tl_shape shape;
     TL_TRY(tl_shape_from_list("the input shape", model->options.input_shape, model->options.input_rank, &shape));
     tl_read_options reading = {model->options.settings, (int)model->options.setting_count, &model->notices,
-                               shape.rank > 0 ? &shape : NULL};
+                               shape.rank > 0 ? &shape : NULL, .has_no_file = bytes.data};
     tl_model *network = NULL;
-    TL_TRY(json ? tl_model_parse(source, json, strlen(json), &reading, &network)
-                : tl_model_read(source, &reading, &network));
+    TL_TRY(bytes.data ? tl_model_from_bytes(source, bytes, &reading, &network)
+                      : tl_model_read(source, &reading, &network));
     model->is_from_checkpoint = network->origin.head == TL_HEAD_TRAINED;
     talus_status status = apply_options(model, network);
     tl_model_destroy(status == TALUS_OK ? model->network : network);
@@ -90,7 +90,7 @@ talus_status tl_model_restore_settings(talus_model *model) {
     return tl_copy_class_weights(model->network, model->defined_losses);
 }
 
-talus_status tl_model_make(const char *source, const char *json, const talus_model_options *given, talus_model **made) {
+talus_status tl_model_make(const char *source, tl_bytes bytes, const talus_model_options *given, talus_model **made) {
     talus_model_options options;
     TL_TRY(tl_model_options_read(given, &options));
     talus_model *model = malloc(sizeof *model);
@@ -99,7 +99,7 @@ talus_status tl_model_make(const char *source, const char *json, const talus_mod
     *model = (talus_model){.options = options, .notices = {options.on_notice, options.user}, .lock = TL_MUTEX_INIT};
     talus_status status = keep_options(&model->arena, &model->options);
     if (status == TALUS_OK)
-        status = source ? tl_model_read_network(model, source, json) : tl_model_start_draft(model, json);
+        status = source ? tl_model_read_network(model, source, bytes) : tl_model_start_draft(model, bytes.data);
     if (status == TALUS_OK)
         *made = model;
     else
@@ -111,14 +111,22 @@ talus_status talus_model_load(const char *source, const talus_model_options *opt
     TL_REQUIRE(model);
     *model = NULL;
     TL_REQUIRE(source);
-    return tl_model_make(source, NULL, options, model);
+    return tl_model_make(source, (tl_bytes){0}, options, model);
+}
+
+talus_status talus_model_load_memory(const void *bytes, size_t size, const talus_model_options *options,
+                                     talus_model **model) {
+    TL_REQUIRE(model);
+    *model = NULL;
+    TL_REQUIRE(bytes);
+    return tl_model_make("memory", (tl_bytes){bytes, size}, options, model);
 }
 
 talus_status talus_model_create(const char *json, const talus_model_options *options, talus_model **model) {
     TL_REQUIRE(model);
     *model = NULL;
     TL_REQUIRE(json);
-    return tl_model_make(NULL, json, options, model);
+    return tl_model_make(NULL, (tl_bytes){json, strlen(json)}, options, model);
 }
 
 void talus_model_destroy(talus_model *model) {
@@ -214,6 +222,8 @@ talus_model *tl_model_lock(const talus_model *model) {
 }
 
 talus_status tl_model_require_idle(const talus_model *model) {
+    if (model->predictor_count > 0)
+        return tl_fail(TALUS_BAD_INPUT, "the model has a predictor open; close that first");
     return model->is_training ? tl_fail(TALUS_BAD_INPUT, "the model has a trainer open; close that first") : TALUS_OK;
 }
 

@@ -96,7 +96,7 @@ static talus_status copy_model(const talus_model *model, const talus_model_optio
     tl_text json = {0};
     talus_status status = tl_model_write_json(model->network, &json);
     if (status == TALUS_OK)
-        status = tl_model_make(model->network->source, json.data, options, clone);
+        status = tl_model_make(model->network->source, (tl_bytes){json.data, json.length}, options, clone);
     tl_text_release(&json);
     TL_TRY(status);
     (*clone)->is_from_checkpoint = model->is_from_checkpoint;

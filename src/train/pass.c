@@ -37,7 +37,7 @@ tl_pass tl_pass_over(const talus_model *model, tl_trainer *trainer, const tl_ite
         .counters = {[TL_COUNTER_SEED] = network->progress.seed, [TL_COUNTER_BATCH] = extract->first_item}};
 }
 
-static talus_status take_worker(const tl_pass *pass, int64_t batch, tl_worker **worker) {
+talus_status tl_pass_take_worker(const tl_pass *pass, int64_t batch, tl_worker **worker) {
     tl_request request = pass->request;
     request.feed.batch = batch;
     tl_trainer *trainer = pass->trainer;
@@ -53,7 +53,7 @@ static talus_status take_worker(const tl_pass *pass, int64_t batch, tl_worker **
     return status;
 }
 
-static void give_worker_back(const tl_pass *pass, tl_worker *worker) {
+void tl_pass_give_back(const tl_pass *pass, tl_worker *worker) {
     talus_model *model = tl_model_lock(pass->model);
     tl_server_give_back(pass->trainer ? &pass->trainer->server : &model->server, worker);
     tl_mutex_unlock(&model->lock);
@@ -84,11 +84,11 @@ static talus_status run_batch(tl_pass *pass, tl_reader *reader, tl_worker *worke
 
 static talus_status run_range(tl_pass *pass, tl_reader *reader, int64_t begin, int64_t end, int64_t batch) {
     tl_worker *worker = NULL;
-    TL_TRY(take_worker(pass, batch, &worker));
+    TL_TRY(tl_pass_take_worker(pass, batch, &worker));
     talus_status status = TALUS_OK;
     for (int64_t done = begin; done < end && status == TALUS_OK; done += batch)
         status = run_batch(pass, reader, worker, done);
-    give_worker_back(pass, worker);
+    tl_pass_give_back(pass, worker);
     return status;
 }
 

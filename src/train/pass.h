@@ -34,6 +34,12 @@ void tl_request_preprocess(tl_request *request, const tl_model *network, const t
 /* A pass that lacks only its work, its collector and its preprocessing, which is otherwise the network's own. */
 tl_pass tl_pass_over(const talus_model *model, tl_trainer *trainer, const tl_items *items, const tl_extract *extract);
 talus_status tl_pass_run(tl_pass *pass);
+/* For a caller that runs the batches itself. */
+talus_status tl_pass_take_worker(const tl_pass *pass, int64_t batch, tl_worker **worker);
+void tl_pass_give_back(const tl_pass *pass, tl_worker *worker);
+
+/* predict.c. What a prediction with these options gives. */
+talus_status tl_choose_tap(const tl_model *network, const char *output, talus_form form, tl_tap *tap);
 
 /* Reads `data` and opens the device. */
 talus_status tl_read_for(const talus_model *model, talus_data *data, tl_split split);

@@ -14,16 +14,16 @@ static talus_status read_options(const talus_model *model, const talus_predict_o
     TL_TRY(tl_options_read("talus_predict_options", given, &self->options, sizeof self->options));
     self->extract = (tl_extract){options->first_item, options->items, options->batch, options->phase};
     TL_TRY(tl_extract_check(&self->extract));
-    if ((unsigned)options->form > TALUS_FORM_PROBABILITIES)
-        return tl_fail(TALUS_BAD_INPUT, "form %d is not a talus_form", (int)options->form);
     return tl_model_require_layers(model);
 }
 
-static talus_status choose_tap(const tl_model *network, const talus_predict_options *options, tl_tap *tap) {
-    *tap = (tl_tap){network->outputs[0].layer, options->output ? TL_AFTER_ACTIVATION : TL_AS_PREDICTED};
-    if (options->form != TALUS_FORM_USUAL)
-        tap->point = options->form == TALUS_FORM_PROBABILITIES ? TL_AS_PREDICTED : TL_BEFORE_ACTIVATION;
-    return options->output ? tl_model_find_layer(network, options->output, &tap->layer) : TALUS_OK;
+talus_status tl_choose_tap(const tl_model *network, const char *output, talus_form form, tl_tap *tap) {
+    if ((unsigned)form > TALUS_FORM_PROBABILITIES)
+        return tl_fail(TALUS_BAD_INPUT, "form %d is not a talus_form", (int)form);
+    *tap = (tl_tap){network->outputs[0].layer, output ? TL_AFTER_ACTIVATION : TL_AS_PREDICTED};
+    if (form != TALUS_FORM_USUAL)
+        tap->point = form == TALUS_FORM_PROBABILITIES ? TL_AS_PREDICTED : TL_BEFORE_ACTIVATION;
+    return output ? tl_model_find_layer(network, output, &tap->layer) : TALUS_OK;
 }
 
 static talus_status collect(void *context, tl_worker *worker, int64_t done) {
@@ -47,7 +47,7 @@ static talus_status predict(prediction *self, const talus_model *model, talus_da
     pass.collect = collect;
     pass.context = self;
     self->count = pass.itinerary.count;
-    talus_status status = choose_tap(model->network, &self->options, &pass.request.tap);
+    talus_status status = tl_choose_tap(model->network, self->options.output, self->options.form, &pass.request.tap);
     if (status == TALUS_OK)
         status = tl_pass_run(&pass);
     if (status == TALUS_OK)

@@ -16,7 +16,7 @@ file(GLOB sources CONFIGURE_DEPENDS "${root}/src/core/*.c" "${root}/src/core/os/
 file(GLOB_RECURSE nested CONFIGURE_DEPENDS
   "${root}/src/device/cpu/*.c" "${root}/src/ir/*.c" "${root}/src/kernel/*.c" "${root}/src/ops/*.c" "${root}/src/plan/*.c")
 list(APPEND sources ${nested})
-list(FILTER sources EXCLUDE REGEX "(/core/cache|_avx2|_avx512)\\.c$")
+list(FILTER sources EXCLUDE REGEX "(/core/cache|_avx2|_avx512|\\.cpu_only)\\.c$")
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS "${root}/src/*.kernel.c")
 file(GLOB_RECURSE neon_sources CONFIGURE_DEPENDS "${root}/src/*_neon.c")
 set_source_files_properties(${neon_sources} PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")

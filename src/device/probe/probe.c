@@ -6,10 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *tl_kind_name(tl_device_kind kind) {
-    return kind == TL_CPU ? "cpu" : kind == TL_CUDA ? "cuda" : "opencl";
-}
-
 void tl_probe_finish(tl_probe *probe) {
     (void)tl_process_stop(&probe->helper);
     tl_arena_release(&probe->arena);

@@ -32,7 +32,9 @@ bool tl_probe_vet(tl_probe *probe, tl_description *device);
 const char *tl_probe_library(tl_probe *probe, tl_library library, const tl_description *card,
                              tl_library_verdict *verdict);
 
-const char *tl_kind_name(tl_device_kind kind);
+static inline const char *tl_kind_name(tl_device_kind kind) {
+    return kind == TL_CPU ? "cpu" : kind == TL_CUDA ? "cuda" : "opencl";
+}
 
 /* Whether "auto" would consider the device. */
 static inline bool tl_is_gpu(const tl_description *device) {

@@ -11,6 +11,7 @@ enum { TL_ONNX_ROOM_PER_BYTE = 16 };
 
 typedef struct tl_onnx_file {
     const char *path;
+    bool has_no_folder; /* the bytes came from memory */
     tl_arena arena;
     TlPb__Model *model; /* has a graph */
     int64_t opset;

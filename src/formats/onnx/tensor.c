@@ -70,6 +70,9 @@ static talus_status read_range(tl_onnx_file *file, const TlPb__Tensor *tensor, t
 
 static talus_status read_external(tl_onnx_file *file, TlPb__Tensor *tensor, tl_array *array) {
     const char *location = tl_onnx_find_pair(tensor->external, tensor->n_external, "location");
+    if (file->has_no_folder)
+        return tl_fail(TALUS_BAD_INPUT,
+                       "its weights are in another file; load the model by its path, or export it as one file");
     tl_file_beside data;
     TL_TRY(tl_file_beside_open(file->path, tl_onnx_text(location), &data));
     talus_status status = read_range(file, tensor, &data, array);

@@ -202,8 +202,20 @@ static talus_status read_any_way(reader *self, tl_model **model) {
 
 static talus_status open_file(reader *self, const char *path, tl_bytes bytes) {
     TL_TRY(tl_onnx_unpack(path, bytes, &self->file));
+    self->file.has_no_folder = self->options->has_no_file;
     TL_TRY(self->uses ? tl_onnx_check_operations(self->file.model->graph, self->uses) : tl_out_of_memory());
     return list_inputs(self);
+}
+
+/* Inputs of another size will have the model read again. */
+static talus_status keep_bytes(tl_bytes bytes, tl_model **model) {
+    (*model)->origin.bytes = tl_arena_copy(&(*model)->arena, bytes.data, bytes.size);
+    (*model)->origin.byte_count = bytes.size;
+    if ((*model)->origin.bytes)
+        return TALUS_OK;
+    tl_model_destroy(*model);
+    *model = NULL;
+    return tl_out_of_memory();
 }
 
 talus_status tl_read_onnx(const char *path, tl_bytes bytes, const tl_read_options *options, tl_model **model) {
@@ -211,6 +223,8 @@ talus_status tl_read_onnx(const char *path, tl_bytes bytes, const tl_read_option
     reader self = {.options = options ? options : &(tl_read_options){0}, .uses = json_object()};
     talus_status status = open_file(&self, path, bytes);
     status = status == TALUS_OK ? read_any_way(&self, model) : tl_fail_at(status, "%s", path);
+    if (status == TALUS_OK && self.options->has_no_file && (*model)->origin.open_axes)
+        status = keep_bytes(bytes, model);
     json_decref(self.uses);
     tl_onnx_release(&self.file);
     return status;
