@@ -60,7 +60,8 @@ def variants_of(target: Target, net: str, args: argparse.Namespace) -> list[str]
     """ONNX Runtime only predicts, and cannot be capped to an instruction set."""
     has_ort = net.endswith(INFER) and (target.device, target.dtype) == ("cpu", "f32")
     has_ort &= target.environment.get("TALUS_ISA") != "avx2" or "avx512bw" not in cpu_fact("flags").split()
-    return [variant for variant in args.variants or (*target.variants, "ort") if variant != "ort" or has_ort]
+    named = (variant.rpartition("=") for variant in args.variants or (*target.variants, "ort"))
+    return [variant for only, _, variant in named if only in ("", net) and (variant != "ort" or has_ort)]
 
 
 def cpu_fact(name: str) -> str:
@@ -200,7 +201,7 @@ def parse_arguments() -> argparse.Namespace:
         default=["mlp", "lenet", "mixed"],
     )
     parser.add_argument("--device", nargs="+", choices=TARGETS, help="default: all that this machine has")
-    parser.add_argument("--variants", nargs="+", help="the peers', as time_nets.py names them")
+    parser.add_argument("--variants", nargs="+", help="as time_nets.py names them; NET=VARIANT is for one network")
     parser.add_argument("--tune", action="store_true", help="let talus time its kernels, as it does for a long job")
     parser.add_argument("--scaling", action="store_true", help="also time talus on one thread of the CPU")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for both sides")

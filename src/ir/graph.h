@@ -42,8 +42,8 @@ typedef struct tl_output {
 
 /* An operation, and an epilogue that each element of its result passes through. The result is never stored except by
  * the epilogue, which at first does only that; fusion grows it. The operation's own inputs and outputs come first in
- * the lists, then the epilogue's. A store has `count` elements, and element i goes to i. Only a value in a slot can be
- * both loaded and stored, and then at the same index. */
+ * the lists, then the epilogue's. A store has `count` elements, and element i goes to i. A store may
+ * overwrite what the epilogue loads at the same index. */
 struct tl_node {
     int id; /* its place in the graph's list */
     const tl_op *op;

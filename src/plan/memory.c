@@ -30,20 +30,59 @@ static void add_block(block_list *list, tl_place *place, size_t bytes, int first
     list->count++;
 }
 
-static void list_blocks(tl_plan *plan, block_list *list, int *block_of_value) {
-    for (tl_placed_task *placed = plan->tasks; placed < plan->tasks + plan->facts.tasks; placed++) {
-        const tl_node *node = placed->task.node;
-        int stage = placed->stage;
-        for (int i = 0; i < node->input_count; i++)
-            if (node->inputs[i].value->slot == TL_NO_SLOT)
-                list->items[block_of_value[node->inputs[i].value->id]].last_stage = stage;
-        for (int i = 0; i < node->output_count; i++) {
-            const tl_value *value = node->outputs[i].value;
-            block_of_value[value->id] = list->count;
-            if (value->slot == TL_NO_SLOT)
-                add_block(list, &plan->places[value->id], tl_value_bytes(value), stage, stage);
+/* Of a value in the workspace. */
+typedef struct life {
+    int last_stage, last_readers; /* the second counts the inputs of that stage that read it */
+    int block;
+    const tl_place *home; /* its own, or that of the value that it overwrites */
+} life;
+
+static void find_last_readers(const tl_plan *plan, life *lives) {
+    for (const tl_placed_task *placed = plan->tasks; placed < plan->tasks + plan->facts.tasks; placed++)
+        for (int i = 0; i < placed->task.node->input_count; i++) {
+            life *read = &lives[placed->task.node->inputs[i].value->id];
+            read->last_readers = read->last_stage == placed->stage ? read->last_readers + 1 : 1;
+            read->last_stage = placed->stage;
         }
-        add_block(list, &placed->scratch, placed->task.scratch_bytes, stage, stage);
+}
+
+/* An epilogue may store over what it is the last to load. On a CPU that saves fetching the lines that it writes. */
+static life *overwritable(const tl_placed_task *placed, int output, life *lives) {
+    const tl_node *node = placed->task.node;
+    if (output < node->op_output_count || node->outputs[output].is_summed)
+        return NULL;
+    const tl_value *stored = node->outputs[output].value;
+    for (int i = node->op_input_count; i < node->input_count; i++) {
+        const tl_value *loaded = node->inputs[i].value;
+        life *ending = &lives[loaded->id];
+        if (ending->home && ending->last_stage == placed->stage && ending->last_readers == 1 &&
+            loaded->dtype == stored->dtype && !loaded->is_bits && !stored->is_bits && loaded->count == stored->count &&
+            tl_access_is_identity(&node->inputs[i].access, node->count))
+            return ending;
+    }
+    return NULL;
+}
+
+static void add_output(tl_plan *plan, const tl_placed_task *placed, int output, block_list *list, life *lives) {
+    const tl_value *value = placed->task.node->outputs[output].value;
+    if (value->slot != TL_NO_SLOT || value->count == 0)
+        return;
+    life *own = &lives[value->id], *earlier = overwritable(placed, output, lives);
+    own->block = earlier ? earlier->block : list->count;
+    if (earlier)
+        earlier->last_readers = 0;
+    else
+        add_block(list, &plan->places[value->id], tl_value_bytes(value), placed->stage, placed->stage);
+    list->items[own->block].last_stage = (int)tl_max(own->last_stage, placed->stage);
+    own->home = list->items[own->block].place;
+}
+
+static void list_blocks(tl_plan *plan, block_list *list, life *lives) {
+    find_last_readers(plan, lives);
+    for (tl_placed_task *placed = plan->tasks; placed < plan->tasks + plan->facts.tasks; placed++) {
+        for (int i = 0; i < placed->task.node->output_count; i++)
+            add_output(plan, placed, i, list, lives);
+        add_block(list, &placed->scratch, placed->task.scratch_bytes, placed->stage, placed->stage);
         add_block(list, &placed->tickets, (size_t)placed->task.ticket_count * sizeof(uint32_t), 0, INT_MAX);
     }
 }
@@ -85,12 +124,12 @@ talus_status tl_place_memory(tl_plan *plan) {
     size_t most = (size_t)graph->value_count + 2 * (size_t)plan->facts.tasks;
     block_list list = {tl_graph_alloc(graph, most, sizeof(block)), 0, plan->device->alignment};
     const block **placed = tl_graph_alloc(graph, most, sizeof(block *));
-    int *block_of_value = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof(int));
+    life *lives = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof *lives);
     plan->places = tl_graph_alloc(graph, (size_t)graph->value_count, sizeof(tl_place));
     plan->allocation_bytes = tl_graph_alloc(graph, most, sizeof(size_t));
-    if (!list.items || !placed || !block_of_value || !plan->places || !plan->allocation_bytes)
+    if (!list.items || !placed || !lives || !plan->places || !plan->allocation_bytes)
         return graph->status;
-    list_blocks(plan, &list, block_of_value);
+    list_blocks(plan, &list, lives);
     qsort(list.items, (size_t)list.count, sizeof(block), larger_first);
     for (int i = 0; i < list.count; i++) {
         block *next = &list.items[i];
@@ -105,5 +144,8 @@ talus_status tl_place_memory(tl_plan *plan) {
             return tl_fail(TALUS_OUT_OF_MEMORY, "one step needs over %s; use a smaller batch or model",
                            tl_bytes_label((double)plan->facts.workspace_bytes).text);
     }
+    for (int id = 0; id < graph->value_count; id++)
+        if (lives[id].home)
+            plan->places[id] = *lives[id].home;
     return TALUS_OK;
 }

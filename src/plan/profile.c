@@ -3,6 +3,7 @@
 #include "core/os/clock.h"
 #include "plan/runner.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static tl_task_profile describe(const tl_task *task) {
@@ -24,8 +25,10 @@ static tl_task_profile describe(const tl_task *task) {
 typedef struct profiling {
     const tl_runner *runner;
     tl_task_profile *tasks;
+    double *own_seconds; /* by thread */
 } profiling;
 
+/* A thread that wakes late may find its work done by the others, so the longest time counts. */
 static void profile_on_team(const tl_team *team, void *context) {
     const profiling *job = context;
     const tl_plan *plan = job->runner->plan;
@@ -33,8 +36,11 @@ static void profile_on_team(const tl_team *team, void *context) {
     for (int t = 0; t < plan->facts.tasks; t++) {
         double started = tl_seconds();
         tl_run_tasks(job->runner, team, t, 1);
-        if (team->rank == 0)
-            job->tasks[t].seconds = tl_seconds() - started;
+        job->own_seconds[team->rank] = tl_seconds() - started;
+        tl_team_barrier(team);
+        for (int rank = 0; team->rank == 0 && rank < team->size; rank++)
+            job->tasks[t].seconds = fmax(job->tasks[t].seconds, job->own_seconds[rank]);
+        tl_team_barrier(team);
     }
 }
 
@@ -65,13 +71,13 @@ talus_status tl_runner_profile(tl_runner *runner, tl_task_profile *tasks) {
     const tl_plan *plan = runner->plan;
     for (int t = 0; t < plan->facts.tasks; t++)
         tasks[t] = describe(&plan->tasks[t].task);
-    if (plan->device->kind == TL_CPU) {
-        tl_team_run(plan->threads, profile_on_team, &(profiling){runner, tasks});
-        return TALUS_OK;
-    }
-    double *seconds = calloc((size_t)plan->facts.launches + 1, sizeof *seconds);
-    talus_status status = seconds ? time_launches(runner, seconds) : tl_out_of_memory();
-    if (status == TALUS_OK)
+    double *seconds = calloc((size_t)tl_max(plan->facts.launches, plan->threads), sizeof *seconds);
+    if (!seconds)
+        return tl_out_of_memory();
+    talus_status status = TALUS_OK;
+    if (plan->device->kind == TL_CPU)
+        tl_team_run(plan->threads, profile_on_team, &(profiling){runner, tasks, seconds});
+    else if ((status = time_launches(runner, seconds)) == TALUS_OK)
         share_out(plan, seconds, tasks);
     free(seconds);
     return status;

@@ -28,7 +28,15 @@ static talus_status profile(const tl_plan *plan, tl_runner *runner, tl_task_prof
     return TALUS_OK;
 }
 
-/* Takes over a graph of one task, and runs it on zeros in slots of `bytes` each. */
+/* The CPU would skip zeros. This byte, repeated, is an ordinary number in every type. */
+static talus_status fill(const tl_device *device, tl_stream *stream, tl_buffer slot) {
+    if (device->kind != TL_CPU)
+        return device->backend->zero(stream, slot);
+    memset(slot.handle, 0x3F, slot.bytes);
+    return TALUS_OK;
+}
+
+/* Takes over a graph of one task, and runs it on slots of `bytes` each. */
 static talus_status time_alone(const tl_target *target, tl_graph *graph, size_t bytes, tl_task_profile *task) {
     const tl_backend *backend = target->device->backend;
     tl_plan_options options = target->planning;
@@ -42,7 +50,7 @@ static talus_status time_alone(const tl_target *target, tl_graph *graph, size_t 
     status = status ? status : backend->open_stream(target->device, &stream);
     for (int i = 0; i < MOST_SLOTS; i++) {
         status = status ? status : backend->allocate(target->device, bytes, &slots[i]);
-        status = status ? status : backend->zero(stream, slots[i]);
+        status = status ? status : fill(target->device, stream, slots[i]);
     }
     status = status ? status : tl_runner_create(plan, stream, slots, &runner);
     status = status ? status : profile(plan, runner, &tasks);

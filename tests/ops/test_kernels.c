@@ -73,7 +73,7 @@ static void every_instruction_set_agrees_on_any_number_of_threads(UNUSED void **
 /* With three multiprocessors each group takes many tiles, and with all of them groups share sums. */
 static void every_tiling_for_hopper_agrees(UNUSED void **state) {
     tl_device *device = open_or_skip("cuda");
-    int processors = device->processors, most = getenv("TALUS_TEST_THOROUGH") ? 13 : 3;
+    int processors = device->processors, most = getenv("TALUS_TEST_THOROUGH") ? 17 : 3;
     tl_trial expected;
     assert_ok(tl_check_expected(&expected, TL_WIDE_CASES));
     for (int option = 1; option < most; option++) {

@@ -178,6 +178,33 @@ static void wild_indices_give_zeros(void **state) {
     tl_trial_release(&trial);
 }
 
+/* As PyTorch has it: a NaN wins, and so does the first of equals, minus infinities too. */
+static void max_pooling_in_16_bits_finds_each_winner(void **state) {
+    enum { CHANNELS = 8, TAPS = 3, WINDOWS = 5 };
+    static const double windows[WINDOWS][TAPS] = {
+        {1, 2, 2}, {-3, -2, -1}, {1, NAN, 2}, {-INFINITY, -INFINITY, -INFINITY}, {-INFINITY, INFINITY, 0}};
+    static const int winners[WINDOWS] = {1, 2, 1, 0, 1};
+    tl_device *device = open_or_skip(*state);
+    for (talus_dtype storage = TALUS_BF16; storage <= TALUS_F16; storage++) {
+        tl_trial trial;
+        assert_ok(tl_trial_begin(&trial, storage));
+        tl_value *x = tl_trial_input(&trial, TL_SHAPE(WINDOWS, TAPS, CHANNELS)), *dx;
+        for (int i = 0; i < x->count; i++)
+            trial.tensors[0].elements[i] = windows[i % 2 ? i / CHANNELS / TAPS : 0][i / CHANNELS % TAPS];
+        tl_value *y = tl_pool(trial.graph, x, TL_POOL_MAX, &(tl_window){1, {TAPS}, {1}, {1}});
+        tl_gradients(trial.graph, tl_sum(trial.graph, y, 0, 2), &x, 1, &dx);
+        const double *pooled = tl_trial_output(&trial, y), *gradient = tl_trial_output(&trial, dx);
+        run_trial(&trial, device, TL_CHOOSE_BY_RULE, 1);
+        for (int i = 0; i < WINDOWS * TAPS * CHANNELS; i++) {
+            int item = i / CHANNELS / TAPS, window = i % 2 ? item : 0;
+            double right = windows[window][winners[window]], got = pooled[item * CHANNELS + i % CHANNELS];
+            assert_true(got == right || (isnan(got) && isnan(right)));
+            assert_true(gradient[i] == (i / CHANNELS % TAPS == winners[window]));
+        }
+        tl_trial_release(&trial);
+    }
+}
+
 static void a_stopped_gradient_treats_its_value_as_a_constant(UNUSED void **state) {
     tl_trial trial;
     assert_ok(tl_trial_begin(&trial, TALUS_F32));
@@ -272,6 +299,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(gradients_of_random_moves_are_their_transposes),
         ON_DEVICE(wild_indices_give_zeros, "cpu"),
         ON_DEVICE(wild_indices_give_zeros, "cuda"),
+        ON_DEVICE(max_pooling_in_16_bits_finds_each_winner, "cpu"),
+        ON_DEVICE(max_pooling_in_16_bits_finds_each_winner, "cuda"),
         cmocka_unit_test(a_stopped_gradient_treats_its_value_as_a_constant),
         cmocka_unit_test(normal_draws_follow_the_bell_curve),
         cmocka_unit_test(vector_functions_are_accurate_everywhere),

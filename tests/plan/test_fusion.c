@@ -107,7 +107,7 @@ static void a_layer_costs_four_kernels_in_two_stages(UNUSED void **state) {
     }
 }
 
-static void a_chain_needs_room_for_two_tensors(void **state) {
+static void a_chain_of_maps_works_in_place(void **state) {
     tl_device *device = open_or_skip(*state);
     tl_trial trial;
     assert_ok(tl_trial_begin(&trial, TALUS_F32));
@@ -116,7 +116,7 @@ static void a_chain_needs_room_for_two_tensors(void **state) {
         x = tl_unary(trial.graph, TL_TANH, x);
     tl_trial_output(&trial, x);
     assert_ok(tl_trial_plan(&trial, device, &(tl_plan_options){.choice = TL_CHOOSE_REFERENCE}));
-    assert_int_equal(tl_plan_get_facts(trial.plan).workspace_bytes, sizeof(float) * 2 * 64 * 64);
+    assert_int_equal(tl_plan_get_facts(trial.plan).workspace_bytes, sizeof(float) * 64 * 64);
     tl_trial_release(&trial);
 }
 
@@ -161,7 +161,7 @@ int main(void) {
         ON_EACH_DEVICE(random_graphs_give_the_same_answers_fused),
         ON_EACH_DEVICE(a_slot_can_be_transposed_onto_itself),
         cmocka_unit_test(a_layer_costs_four_kernels_in_two_stages),
-        ON_EACH_DEVICE(a_chain_needs_room_for_two_tensors),
+        ON_EACH_DEVICE(a_chain_of_maps_works_in_place),
         cmocka_unit_test(a_chain_too_long_for_one_kernel_is_split),
         cmocka_unit_test(shapes_that_do_not_fit_name_the_layer),
     };

@@ -58,6 +58,7 @@ const tl_case tl_reduction_cases[] = {
     {"max pool 2x2", pooling, .shape = {4, {3, 8, 7, 20}}, SQUARE(2, 2, 1, 0, 0), .mode = TL_POOL_MAX},
     {"max pool, overlapping", pooling_between_maps, .shape = {4, {2, 9, 10, 6}}, SQUARE(3, 2, 1, 1, 2), .mode = TL_POOL_MAX, .within = TL_ESSENTIAL_CASES},
     {"max pool, empty windows", pooling, .shape = {4, {2, 5, 5, 3}}, SQUARE(2, 3, 1, 0, 3), .mode = TL_POOL_MAX},
+    {"max pool, channels in eights", pooling, .shape = {4, {2, 9, 10, 24}}, SQUARE(3, 2, 1, 1, 3), .mode = TL_POOL_MAX},
     {"max pool, dilated", pooling, .shape = {4, {2, 9, 8, 5}}, SQUARE(2, 1, 2, 1, 1), .mode = TL_POOL_MAX},
     {"max pool, 289 taps", pooling, .shape = {4, {1, 18, 17, 2}}, SQUARE(17, 1, 1, 0, 0), .mode = TL_POOL_MAX},
     {"max pool 3-D", pooling, .shape = {5, {2, 5, 6, 4, 33}}, {3, {2, 3, 2}, {2, 2, 1}, {1, 1, 1}, {0}, {1, 1, 0}}, .mode = TL_POOL_MAX},
