@@ -52,6 +52,9 @@ foreach(source IN LISTS test_sources)
 endforeach()
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/programs.txt" "${programs}") # for scripts/gpu.sh, which has no CTest
 
+target_sources(kernel_launches PRIVATE kernel/samples.kernels.c)
+talus_kernel_sources(kernel/samples.kernels.c)
+
 add_subdirectory(device)
 add_subdirectory(fuzz)
 add_subdirectory(package)

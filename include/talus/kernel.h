@@ -29,12 +29,13 @@
 #include <talus/kernel/gpu.h>
 #endif
 
-/* A file that is compiled a second time with TALUS_REAL_F64 defined gives `NAME_f64` beside its `NAME`. */
-#ifdef TALUS_REAL_F64
-typedef double talus_real;
-#else
-typedef float talus_real;
-#endif
+/* float, or double where TALUS_REAL_F64 is defined. A file that is compiled a second time so gives `NAME_f64`. */
+#define talus_real TALUS_REAL_IF_(TALUS_REAL_F64)
+#define TALUS_REAL_IF_(flag) TALUS_REAL_BY_(flag)
+#define TALUS_REAL_BY_(flag) TALUS_REAL_AT_##flag
+#define TALUS_REAL_AT_TALUS_REAL_F64 float
+#define TALUS_REAL_AT_1 double
+#define TALUS_REAL_AT_ double
 
 /* The body's `{` must follow in the same text, not from another macro. */
 #define TALUS_ITEM_KERNEL(name, arguments) TALUS_ITEM_KERNEL_(name, arguments)

@@ -92,6 +92,8 @@ typedef struct tl_backend {
     talus_status (*time)(tl_stream *stream, const tl_launch *launches, int count, double *seconds);
     /* Where `has_warpgroups`: writes the TL_TENSOR_MAP_BYTES that describe `box` to a kernel. */
     talus_status (*map_tensor)(tl_device *device, const tl_tensor_box *box, void *map);
+
+    const struct tl_compute_calls *compute; /* device/compute.h; NULL on the CPU */
 } tl_backend;
 
 struct tl_device {
@@ -121,6 +123,9 @@ talus_status tl_device_open(const char *name, const tl_notices *notices, tl_devi
 /* For a `*device`, opened as `name`, that cannot do a job for the reason in the thread's message. If "auto" chose it,
  * replaces it by the next on the ladder and explains that. Otherwise gives TALUS_NO_DEVICE and keeps the message. */
 talus_status tl_device_step_down(const char *name, const tl_notices *notices, tl_device **device);
+
+/* The first OpenCL device that is the host's own processor. */
+talus_status tl_device_open_opencl_processor(tl_device **device);
 
 /* A stand-in for a card of architecture `arch`, on which only `compile` works. It needs NVRTC, but no driver. */
 talus_status tl_device_open_cuda_compiler(int arch, tl_device **device);

@@ -91,6 +91,7 @@ typedef struct wish {
     tl_device_kind kind;
     const char *name;       /* or NULL for the first that works */
     bool is_auto;           /* GPUs only, and their plain absence needs no reason */
+    bool is_processor;      /* the host's own processor only */
     const tl_device *below; /* if not NULL, only those that are listed after this one */
 } wish;
 
@@ -133,7 +134,8 @@ static tl_device *open_gpu(const wish *wanted, tl_text *reasons) {
     for (int i = first_candidate(wanted, &listing); i < listing.count && !device; i++) {
         tl_description *description = &listing.devices[i];
         if ((wanted->name && strcmp(wanted->name, description->device.name) != 0) ||
-            (wanted->is_auto && !tl_is_gpu(description)))
+            (wanted->is_auto && !tl_is_gpu(description)) ||
+            (wanted->is_processor && description->device_class != TL_PROCESSOR))
             continue;
         tried++;
         device = open_listed(&probe, description);
@@ -242,6 +244,15 @@ talus_status tl_device_step_down(const char *name, const tl_notices *notices, tl
     *device = next.gpu;
     tl_notify(notices, "%s", next.explanation);
     return TALUS_OK;
+}
+
+talus_status tl_device_open_opencl_processor(tl_device **device) {
+    tl_text reasons = {0};
+    lock_list();
+    *device = open_gpu(&(wish){.kind = TL_OPENCL, .is_processor = true}, &reasons);
+    tl_mutex_unlock(&list.lock);
+    tl_text_release(&reasons);
+    return *device ? TALUS_OK : tl_fail(TALUS_NO_DEVICE, "no OpenCL driver runs on the CPU; install PoCL");
 }
 
 talus_status tl_device_open_cuda_compiler(int arch, tl_device **device) {

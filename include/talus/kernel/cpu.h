@@ -93,6 +93,10 @@ void talus_checked_point_(int64_t x, int64_t y, int64_t z);
 #if defined(TALUS_ONE_VERSION) || !defined(__x86_64__) || !defined(__OPTIMIZE__)
 #define TALUS_VECTOR_ENTRIES_(name, loop, arguments)
 #define TALUS_VECTOR_NAMES_(name) 0, 0
+#elif defined(TALUS_FROM_STRING_) /* the flags name this processor's instructions */
+#define TALUS_VECTOR_ENTRIES_(name, loop, arguments)                                                                   \
+    TALUS_ENTRY_(talus_vector_##name, , int, loop, talus_body_##name, arguments)
+#define TALUS_VECTOR_NAMES_(name) talus_vector_##name, talus_vector_##name
 #else
 #ifdef __clang__
 #define TALUS_AVX512_ __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,fma"), min_vector_width(512)))

@@ -76,11 +76,11 @@ typedef struct talus_grid_ {
         const int talus_pass_ = (int)talus_grid.pass;
 #endif
 
-#ifndef TALUS_FROM_STRING_
+#ifndef TALUS_DESCRIBED_
 #define TALUS_DESCRIBE_(name, size, arguments)
 #else
-/* Only the compiler knows a string's kernels and their types. So each kernel gets a numbered function that writes lines
- * of three numbers and a name, and the library adds an entry that calls them all. */
+/* Only the compiler knows a string's kernels, or those of a file that differs by device. So each kernel gets a numbered
+ * function that writes lines of three numbers and a name, and the library adds an entry that calls them all. */
 #ifdef TALUS_ON_CUDA
 #define TALUS_AS_OVERLOAD_(type, code)                                                                                 \
     TALUS_HELPER int talus_code_of_(const type *) {                                                                    \
@@ -100,8 +100,10 @@ typedef struct talus_line_ {
 TALUS_HELPER __attribute__((noinline)) TALUS_GLOBAL talus_line_ *
 talus_write_line_(TALUS_GLOBAL talus_line_ *line, int mark, int type, int bytes, TALUS_IN_CONSTANT char *names) {
     line->mark = mark, line->type = type, line->bytes = bytes;
-    for (int i = 0; i < 115 && names[i]; i++)
-        line->names[i] = names[i];
+    int length = 0;
+    for (; length < 115 && names[length]; length++)
+        line->names[length] = names[length];
+    line->names[length] = 0;
     return line + 1;
 }
 

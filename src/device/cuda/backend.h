@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/os/thread.h"
+#include "device/compute.h"
 #include "device/cuda/driver.h"
 #include "device/cuda/nvrtc.h"
 
@@ -20,6 +21,7 @@ enum { TL_STAGE_COUNT = 4, TL_STAGE_BYTES = 2 << 20 };
 struct tl_stream {
     tl_cuda *cuda;
     tl_cu_stream handle;
+    bool is_borrowed; /* the handle is the caller's */
     /* Uploads pass through these page-locked blocks in turn, each made when first needed. */
     struct tl_stage {
         void *bytes;
@@ -49,7 +51,13 @@ talus_status tl_cuda_download(tl_stream *stream, void *host, tl_buffer from, siz
 talus_status tl_cuda_zero(tl_stream *stream, tl_buffer buffer);
 talus_status tl_cuda_hand_over(tl_stream *stream, tl_buffer to, tl_stream *side, tl_buffer from, size_t bytes);
 
+/* compute.c */
+extern const tl_compute_calls tl_cuda_compute_calls;
+
 /* launch.c */
+/* These two make a graph of what the stream is given between them. The second ends a failed capture too. */
+tl_cu_result tl_cuda_begin_capture(tl_stream *stream);
+tl_cu_result tl_cuda_end_capture(tl_stream *stream, tl_cu_result so_far, tl_cu_executable *executable);
 talus_status tl_cuda_load(tl_device *device, const tl_text *binary, const char *entry, int shared_bytes,
                           tl_function **function);
 void tl_cuda_unload(tl_device *device, tl_function *function);

@@ -86,24 +86,31 @@ talus_status tl_cuda_launch(tl_stream *stream, const tl_launch *launch) {
 }
 
 /* Thread-local capture leaves other threads free to allocate and copy meanwhile. */
-static tl_cu_result capture(tl_stream *stream, const tl_launch *launches, int count, bool early,
-                            tl_cu_executable *executable) {
+tl_cu_result tl_cuda_begin_capture(tl_stream *stream) {
+    return stream->cuda->api.cuStreamBeginCapture_v2(stream->handle, TL_CU_CAPTURE_MODE_THREAD_LOCAL);
+}
+
+tl_cu_result tl_cuda_end_capture(tl_stream *stream, tl_cu_result so_far, tl_cu_executable *executable) {
     const tl_cu_api *api = &stream->cuda->api;
-    tl_cu_result result = api->cuStreamBeginCapture_v2(stream->handle, TL_CU_CAPTURE_MODE_THREAD_LOCAL);
-    if (result != 0)
-        return result;
-    for (int i = 0; i < count && result == 0; i++)
-        result =
-            enqueue(stream, &launches[i], early && i > 0 && launches[i].may_start_early && !launches[i - 1].call.run);
     tl_cu_graph graph = NULL;
-    tl_cu_result ended = api->cuStreamEndCapture(stream->handle, &graph); /* a failed capture must be ended too */
-    result = result ? result : ended;
+    tl_cu_result ended = api->cuStreamEndCapture(stream->handle, &graph), result = so_far ? so_far : ended;
     if (result == 0)
         result = api->cuGraphInstantiateWithFlags ? api->cuGraphInstantiateWithFlags(executable, graph, 0)
                                                   : api->cuGraphInstantiate_v2(executable, graph, NULL, NULL, 0);
     if (graph)
         (void)api->cuGraphDestroy(graph);
     return result;
+}
+
+static tl_cu_result capture(tl_stream *stream, const tl_launch *launches, int count, bool early,
+                            tl_cu_executable *executable) {
+    tl_cu_result result = tl_cuda_begin_capture(stream);
+    if (result != 0)
+        return result;
+    for (int i = 0; i < count && result == 0; i++)
+        result =
+            enqueue(stream, &launches[i], early && i > 0 && launches[i].may_start_early && !launches[i - 1].call.run);
+    return tl_cuda_end_capture(stream, result, executable);
 }
 
 talus_status tl_cuda_record(tl_stream *stream, const tl_launch *launches, int count, tl_recording **recording) {

@@ -111,6 +111,7 @@ static const tl_backend backend = {
     .release_recording = tl_cuda_release_recording,
     .time = tl_cuda_time,
     .map_tensor = map_tensor,
+    .compute = &tl_cuda_compute_calls,
 };
 
 static talus_status keep(const tl_cuda *opened, tl_gpu **gpu) {

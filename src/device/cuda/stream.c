@@ -34,7 +34,8 @@ void tl_cuda_close_stream(tl_stream *stream) {
             }
         if (stream->handed)
             (void)api->cuEventDestroy_v2(stream->handed);
-        (void)api->cuStreamDestroy_v2(stream->handle);
+        if (!stream->is_borrowed)
+            (void)api->cuStreamDestroy_v2(stream->handle);
         tl_cuda_leave_quietly(stream->cuda);
     }
     free(stream);

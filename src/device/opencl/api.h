@@ -33,6 +33,8 @@ enum {
     TL_CL_PROGRAM_BINARIES = 0x1166,
     TL_CL_PROGRAM_BUILD_LOG = 0x1183,
     TL_CL_KERNEL_WORK_GROUP_SIZE = 0x11B0,
+    TL_CL_PROFILING_COMMAND_END = 0x1283,
+    TL_CL_QUEUE_PROFILING_ENABLE = 1 << 1,
     TL_CL_DEVICE_TYPE_CPU = 1 << 1,
     TL_CL_DEVICE_TYPE_GPU = 1 << 2,
     TL_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7,
@@ -66,6 +68,7 @@ enum {
     X(40, int32_t, clGetKernelWorkGroupInfo, tl_cl_handle, tl_cl_handle, TL_CL_QUERY)                                  \
     X(41, int32_t, clWaitForEvents, uint32_t, const tl_cl_handle *)                                                    \
     X(44, int32_t, clReleaseEvent, tl_cl_handle)                                                                       \
+    X(45, int32_t, clGetEventProfilingInfo, tl_cl_handle, TL_CL_QUERY)                                                 \
     X(46, int32_t, clFlush, tl_cl_handle)                                                                              \
     X(47, int32_t, clFinish, tl_cl_handle)                                                                             \
     X(48, int32_t, clEnqueueReadBuffer, tl_cl_handle, tl_cl_handle, uint32_t, size_t, size_t, void *, TL_CL_EVENTS)    \
@@ -75,7 +78,9 @@ enum {
       TL_CL_EVENTS)                                                                                                    \
     X(59, int32_t, clEnqueueNDRangeKernel, tl_cl_handle, tl_cl_handle, uint32_t, const size_t *, const size_t *,       \
       const size_t *, TL_CL_EVENTS)                                                                                    \
-    X(102, int32_t, clEnqueueFillBuffer, tl_cl_handle, tl_cl_handle, const void *, size_t, size_t, size_t, TL_CL_EVENTS)
+    X(102, int32_t, clEnqueueFillBuffer, tl_cl_handle, tl_cl_handle, const void *, size_t, size_t, size_t,             \
+      TL_CL_EVENTS)                                                                                                    \
+    X(105, int32_t, clEnqueueMarkerWithWaitList, tl_cl_handle, TL_CL_EVENTS)
 
 typedef struct tl_cl_api {
     int32_t (*clGetPlatformIDs)(uint32_t, tl_cl_handle *, uint32_t *);

@@ -66,6 +66,7 @@ static const tl_backend backend = {
     .load = tl_opencl_load,
     .unload = tl_opencl_unload,
     .launch = tl_opencl_launch,
+    .compute = &tl_opencl_compute_calls,
 };
 
 static talus_status find_device(const tl_description *wanted, tl_opencl *opencl) {

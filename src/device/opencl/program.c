@@ -63,14 +63,19 @@ static talus_status check_group_size(const tl_opencl *opencl, tl_cl_handle kerne
     return tl_opencl_check(opencl, result, "preparing a kernel");
 }
 
-static talus_status make_kernel(const tl_opencl *opencl, const tl_text *binary, const char *entry,
-                                tl_function *function) {
+talus_status tl_opencl_load_program(const tl_opencl *opencl, const tl_text *binary, tl_cl_handle *program) {
     const char *bytes = tl_text_string(binary);
     int32_t result = 0;
-    function->program = opencl->api.clCreateProgramWithBinary(opencl->context, 1, &opencl->device.handle,
-                                                              &binary->length, &bytes, NULL, &result);
+    *program = opencl->api.clCreateProgramWithBinary(opencl->context, 1, &opencl->device.handle, &binary->length,
+                                                     &bytes, NULL, &result);
     TL_TRY(tl_opencl_check(opencl, result, "loading a kernel"));
-    TL_TRY(build(opencl, function->program));
+    return build(opencl, *program);
+}
+
+static talus_status make_kernel(const tl_opencl *opencl, const tl_text *binary, const char *entry,
+                                tl_function *function) {
+    int32_t result = 0;
+    TL_TRY(tl_opencl_load_program(opencl, binary, &function->program));
     function->kernel = opencl->api.clCreateKernel(function->program, entry, &result);
     TL_TRY(tl_opencl_check(opencl, result, "preparing a kernel"));
     return check_group_size(opencl, function->kernel);

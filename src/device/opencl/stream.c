@@ -7,14 +7,7 @@
  * for the mark before: the device always has work, and the queue holds two stretches at most. */
 enum { LAUNCHES_PER_MARK = 128 };
 
-struct tl_stream {
-    const tl_opencl *opencl;
-    tl_cl_handle queue, mark;
-    bool hands_over; /* so its mark is a copy on another queue, which its next upload waits for */
-    unsigned launches;
-};
-
-talus_status tl_opencl_open_stream(tl_device *device, tl_stream **stream) {
+talus_status tl_opencl_open_queue(tl_device *device, uint64_t properties, tl_stream **stream) {
     const tl_opencl *opencl = (tl_opencl *)device;
     *stream = NULL;
     TL_TRY(tl_opencl_reachable(opencl));
@@ -23,12 +16,16 @@ talus_status tl_opencl_open_stream(tl_device *device, tl_stream **stream) {
         return tl_out_of_memory();
     int32_t result = 0;
     opened->opencl = opencl;
-    opened->queue = opencl->api.clCreateCommandQueue(opencl->context, opencl->device.handle, 0, &result);
+    opened->queue = opencl->api.clCreateCommandQueue(opencl->context, opencl->device.handle, properties, &result);
     if (result == 0)
         *stream = opened;
     else
         free(opened);
     return tl_opencl_check(opencl, result, "making a queue");
+}
+
+talus_status tl_opencl_open_stream(tl_device *device, tl_stream **stream) {
+    return tl_opencl_open_queue(device, 0, stream);
 }
 
 void tl_opencl_close_stream(tl_stream *stream) {
@@ -64,30 +61,19 @@ talus_status tl_opencl_download(tl_stream *stream, void *host, tl_buffer from, s
     return tl_opencl_check(stream->opencl, result, "fetching results");
 }
 
-talus_status tl_opencl_zero(tl_stream *stream, tl_buffer buffer) {
+talus_status tl_opencl_zero_part(tl_stream *stream, tl_buffer buffer, size_t offset, size_t bytes) {
     const tl_cl_api *api = &stream->opencl->api;
     const uint32_t pattern = 0;
     TL_TRY(tl_opencl_reachable(stream->opencl));
-    if (buffer.bytes == 0)
+    if (bytes == 0)
         return TALUS_OK;
-    int32_t result = api->clEnqueueFillBuffer(stream->queue, buffer.handle, &pattern, buffer.bytes % 4 ? 1 : 4, 0,
-                                              buffer.bytes, 0, NULL, NULL);
+    int32_t result = api->clEnqueueFillBuffer(stream->queue, buffer.handle, &pattern, (offset | bytes) % 4 ? 1 : 4,
+                                              offset, bytes, 0, NULL, NULL);
     return tl_opencl_check(stream->opencl, result, "clearing memory");
 }
 
-static int32_t enqueue(const tl_stream *stream, const tl_launch *launch, tl_cl_handle *event) {
-    const tl_cl_api *api = &stream->opencl->api;
-    tl_function *function = launch->function;
-    size_t group_size = (size_t)launch->group_size, items = (size_t)launch->groups * group_size;
-    int32_t result = 0;
-    tl_mutex_lock(&function->lock);
-    for (int i = 0; i < launch->buffer_count && result == 0; i++)
-        result = api->clSetKernelArg(function->kernel, (uint32_t)i, sizeof(tl_cl_handle), &launch->buffers[i].handle);
-    if (result == 0)
-        result =
-            api->clEnqueueNDRangeKernel(stream->queue, function->kernel, 1, NULL, &items, &group_size, 0, NULL, event);
-    tl_mutex_unlock(&function->lock);
-    return result;
+talus_status tl_opencl_zero(tl_stream *stream, tl_buffer buffer) {
+    return tl_opencl_zero_part(stream, buffer, 0, buffer.bytes);
 }
 
 static int32_t replace_mark(tl_stream *stream, tl_cl_handle mark) {
@@ -117,13 +103,28 @@ talus_status tl_opencl_hand_over(tl_stream *stream, tl_buffer to, tl_stream *sid
     return tl_opencl_check(stream->opencl, result, "copying on the device");
 }
 
+int32_t tl_opencl_enqueue(tl_stream *stream, tl_cl_handle kernel, uint32_t rank, const size_t *items,
+                          const size_t *group) {
+    tl_cl_handle mark = NULL;
+    int32_t result =
+        stream->opencl->api.clEnqueueNDRangeKernel(stream->queue, kernel, rank, NULL, items, group, 0, NULL,
+                                                   ++stream->launches % LAUNCHES_PER_MARK ? NULL : &mark);
+    return result == 0 && mark ? replace_mark(stream, mark) : result;
+}
+
 talus_status tl_opencl_launch(tl_stream *stream, const tl_launch *launch) {
     TL_TRY(tl_opencl_reachable(stream->opencl));
     if (launch->groups <= 0)
         return TALUS_OK;
-    tl_cl_handle mark = NULL;
-    int32_t result = enqueue(stream, launch, ++stream->launches % LAUNCHES_PER_MARK == 0 ? &mark : NULL);
-    if (result == 0 && mark)
-        result = replace_mark(stream, mark);
+    const tl_cl_api *api = &stream->opencl->api;
+    tl_function *function = launch->function;
+    size_t group_size = (size_t)launch->group_size, items = (size_t)launch->groups * group_size;
+    int32_t result = 0;
+    tl_mutex_lock(&function->lock);
+    for (int i = 0; i < launch->buffer_count && result == 0; i++)
+        result = api->clSetKernelArg(function->kernel, (uint32_t)i, sizeof(tl_cl_handle), &launch->buffers[i].handle);
+    if (result == 0)
+        result = tl_opencl_enqueue(stream, function->kernel, 1, &items, &group_size);
+    tl_mutex_unlock(&function->lock);
     return tl_opencl_check(stream->opencl, result, "running kernels");
 }

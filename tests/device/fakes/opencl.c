@@ -72,6 +72,9 @@ DOES(clReleaseEvent, (void)0, HANDLE(event))
 DOES(clWaitForEvents, (void)0, UNUSED uint32_t count, UNUSED const tl_cl_handle *events)
 DOES(clFlush, (void)0, HANDLE(queue))
 DOES(clFinish, (void)0, HANDLE(queue))
+DOES(clEnqueueMarkerWithWaitList, (void)0, HANDLE(queue), EVENTS)
+DOES(clGetEventProfilingInfo, (void)0, HANDLE(event), UNUSED uint32_t what, UNUSED size_t room, UNUSED void *answer,
+     UNUSED size_t *size)
 DOES(clBuildProgram, (void)0, HANDLE(program), UNUSED uint32_t count, UNUSED const tl_cl_handle *devices,
      UNUSED const char *options, UNUSED void *notify, UNUSED void *user)
 DOES(clGetPlatformInfo, give_text("OpenCL 1.2 fake", answer, size), HANDLE(platform), UNUSED uint32_t what, ANSWER)
