@@ -69,9 +69,9 @@
 #else
 #define TALUS_OVERLOAD_ TALUS_HELPER __attribute__((overloadable))
 #define TALUS_SPACES_(X, ...) X(__global, __VA_ARGS__) X(__local, __VA_ARGS__)
-#define TALUS_NATIVE_(bits, cuda, opencl) TALUS_NATIVE_##bits##_(opencl)
-#define TALUS_NATIVE_32_(name) atomic_##name
-#define TALUS_NATIVE_64_(name) atom_##name
+#define TALUS_NATIVE_(bits, cuda, opencl) TALUS_NATIVE_##bits##_(atomic_##opencl, atom_##opencl)
+#define TALUS_NATIVE_32_(narrow, wide) narrow
+#define TALUS_NATIVE_64_(narrow, wide) wide
 #define talus_fence() mem_fence(CLK_GLOBAL_MEM_FENCE)
 #endif
 

@@ -1,5 +1,6 @@
 /* From source to a loaded program, through the disk cache. */
 #include "core/cache.h"
+#include "core/numbers.h"
 #include "kernel/program/program.h"
 
 #include <string.h>
@@ -76,13 +77,17 @@ talus_status tl_build_for_gpu(talus_program *program, tl_device *device) {
 }
 
 talus_status tl_open_entries(talus_program *program, tl_device *device) {
+    static const char *const spellings[][2] = {{"", ""}, {TL_RENAMED_PREFIX, ""}, {"", TL_RENAMED_SUFFIX}};
     for (int i = 0; i < program->kernel_count && program->module; i++) {
         talus_kernel *kernel = &program->kernels[i];
-        const char *name = tl_arena_format(&program->arena, "talus_entry_%s", kernel->signature.name);
-        if (!name)
-            return tl_out_of_memory();
-        talus_status status =
-            device->backend->compute->open_entry(device, program->module, name, &kernel->entry, &kernel->most_items);
+        talus_status status = TALUS_OK;
+        for (int k = 0; k < TL_LENGTH(spellings) && !kernel->entry; k++) {
+            const char *name = tl_arena_format(&program->arena, "talus_entry_%s%s%s", spellings[k][0],
+                                               kernel->signature.name, spellings[k][1]);
+            status = name ? device->backend->compute->open_entry(device, program->module, name, &kernel->entry,
+                                                                 &kernel->most_items)
+                          : tl_out_of_memory();
+        }
         if (status != TALUS_OK)
             return tl_fail_at(status, "%s: kernel %s", program->path, kernel->signature.name);
     }

@@ -86,6 +86,15 @@ void tl_append_describer(const tl_device *device, tl_text *source) {
                    2 * MOST_KERNELS, MOST_KERNELS);
 }
 
+/* Cuts the first name out of a line. */
+static const char *as_written(char *names) {
+    names[strcspn(names, " ")] = '\0';
+    char *suffix = strstr(names, TL_RENAMED_SUFFIX);
+    if (suffix && strcmp(suffix, TL_RENAMED_SUFFIX) == 0)
+        *suffix = '\0';
+    return names + (strncmp(names, TL_RENAMED_PREFIX, strlen(TL_RENAMED_PREFIX)) == 0 ? strlen(TL_RENAMED_PREFIX) : 0);
+}
+
 static talus_status take_lines(talus_program *program, line *lines, int count) {
     int kernels = 0;
     for (int i = 0; i < count; i++)
@@ -93,15 +102,14 @@ static talus_status take_lines(talus_program *program, line *lines, int count) {
     TL_TRY(make_room(program, kernels));
     for (int i = 0, k = 0; i < count; k++) {
         talus_kernel *kernel = &program->kernels[k];
-        kernel->signature = (talus_kernel_signature){lines[i].names, lines[i].bytes, 0};
+        kernel->signature = (talus_kernel_signature){as_written(lines[i].names), lines[i].bytes, 0};
         if (lines[i].bytes < 0 || lines[i].bytes > LARGEST_GROUP)
             return tl_fail(TALUS_BAD_INPUT, "%s: kernel %s: a group has 1 to 1,024 items", program->path,
                            lines[i].names);
         for (i++; i < count && lines[i].mark >= 0; i++) {
-            char *names = lines[i].names, *space = strchr(names, ' '), *suffix = strstr(names, TL_RENAMED_SUFFIX " ");
-            *(suffix ? suffix : space ? space : names + strlen(names)) = '\0';
-            kernel->parameters[kernel->signature.parameter_count++] =
-                (talus_kernel_parameter){names, space ? space + 1 : "", lines[i].mark, lines[i].type, lines[i].bytes};
+            char *space = strchr(lines[i].names, ' ');
+            kernel->parameters[kernel->signature.parameter_count++] = (talus_kernel_parameter){
+                as_written(lines[i].names), space ? space + 1 : "", lines[i].mark, lines[i].type, lines[i].bytes};
         }
         TL_TRY(settle(kernel));
     }

@@ -23,6 +23,7 @@ talus_status tl_append_dialect(tl_text *source);
 talus_status tl_vet(const char *flat);
 
 #define TL_RENAMED_SUFFIX "_talus_"
+#define TL_RENAMED_PREFIX "_cl_" /* PoCL's macros put this before the name of any built-in function, such as `step` */
 
 /* Appends the dialect, and then `flat` in the spelling that the device's compiler needs: a name that only that language
  * reserves gets the suffix. */
