@@ -39,6 +39,8 @@ typedef struct cli_command {
     /* Adds the keys of --json to `result`, and prints the same for people with cli_print. On failure the message is
      * cli_fail's if that was called, else talus_error(). */
     talus_status (*run)(const cli_args *args, json_t *result);
+    /* Whether the processes that mpirun has started do this work together. NULL for never. */
+    bool (*is_shared)(const cli_args *args);
 } cli_command;
 
 extern const cli_command cli_train, cli_eval, cli_predict, cli_inspect, cli_export, cli_convert, cli_fetch, cli_bench,
@@ -54,6 +56,8 @@ typedef struct cli_setting {
 
 struct cli_args {
     bool json, quiet;
+    talus_ranks *ranks; /* NULL for a process alone */
+    bool is_follower;   /* a rank other than the first: it prints and writes nothing */
     int operand_count, setting_count;
     const char **operands;
     cli_setting *settings; /* in the order given */

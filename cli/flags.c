@@ -9,7 +9,8 @@
 enum { LONGEST_WORD = 64 };
 
 const cli_flag cli_common_flags[] = {
-    {"--device", CLI_TEXT, "D", "auto, cpu, cuda[:N] or opencl[:N] (default: TALUS_DEVICE, else auto)",
+    {"--device", CLI_TEXT, "D",
+     "auto, cpu, cuda[:N], opencl[:N], or to train cuda:0,1 (default: TALUS_DEVICE, else auto)",
      "auto|cpu|cuda|opencl"},
     {"--dtype", CLI_TEXT, "T", "the arithmetic: f32 (default), tf32, f64, or bf16 or f16 with f32 master weights",
      "f32|tf32|f64|bf16|f16"},

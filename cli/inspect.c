@@ -6,7 +6,11 @@
 
 enum { CELL_SIZE = 200 };
 
-static const cli_flag flags[] = {CLI_SHAPE_FLAG, CLI_SET_FLAG, {0}};
+static const cli_flag flags[] = {
+    {"--dot", CLI_SWITCH, NULL, "print a model as a graph for Graphviz: pipe it to dot -Tsvg"},
+    CLI_SHAPE_FLAG,
+    CLI_SET_FLAG,
+    {0}};
 
 typedef struct cell {
     char text[CELL_SIZE];
@@ -71,10 +75,27 @@ static void print_array(const cli_args *args, const json_t *array) {
         cli_print(args, "%.0f elements are not finite\n", cli_number_of(array, "not_finite"));
 }
 
+static talus_status print_dot(const cli_args *args, const talus_model_options *options, json_t *result) {
+    talus_model *model = NULL;
+    char *dot = NULL;
+    talus_status status = talus_model_load(args->operands[0], options, &model);
+    if (status == TALUS_OK)
+        status = talus_model_describe_dot(model, &dot);
+    if (status == TALUS_OK) {
+        cli_print(args, "%s", dot);
+        json_object_set_new(result, "dot", cli_json_text(dot));
+    }
+    talus_free(dot);
+    talus_model_destroy(model);
+    return status;
+}
+
 static talus_status run(const cli_args *args, json_t *result) {
     cli_model_options options;
     char *text = NULL;
     CLI_TRY(cli_read_model_options(args, &options));
+    if (cli_has(args, "--dot"))
+        return print_dot(args, &options.library, result);
     CLI_TRY(talus_inspect(args->operands[0], &options.library, &text));
     int failed = json_object_update_new(result, json_loads(text, 0, NULL));
     talus_free(text);

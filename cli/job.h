@@ -62,6 +62,8 @@ int cli_show_progress(const talus_progress *progress, void *state);
 
 /* The first SIGINT, SIGTERM or SIGHUP only sets a flag; a second ends the process at once. */
 void cli_catch_signals(void);
+/* From now on the first says so at once: a rank that waits for a dead one is killed before it can say anything else. */
+void cli_explain_signals(void);
 bool cli_interrupted(void);
 /* From now on, losing the reader of stdout or stderr fails the write, and does not end the process. */
 void cli_outlive_readers(void);

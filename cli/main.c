@@ -69,11 +69,34 @@ static bool mentions(char **words, const char *flag) {
     return false;
 }
 
-static talus_status run(const cli_command *command, int count, char **words, json_t *result) {
+static talus_ranks_info ranks_info(const talus_ranks *ranks) {
+    talus_ranks_info info = {.size = sizeof info};
+    talus_ranks_get_info(ranks, &info);
+    return info;
+}
+
+static talus_status run_together(const cli_command *command, cli_args *args, json_t *result) {
+    CLI_TRY(talus_ranks_join(&args->ranks));
+    args->is_follower = ranks_info(args->ranks).rank > 0;
+    args->json |= args->is_follower;
+    args->quiet |= args->is_follower;
+    if (args->ranks && !args->quiet)
+        cli_explain_signals();
+    talus_status status = command->run(args, result);
+    status = talus_ranks_finish(args->ranks, status, cli_error());
+    talus_ranks_info info = ranks_info(args->ranks);
+    if (status != TALUS_OK && info.is_cut_off)
+        return cli_fail(status, "rank %lld: %s", (long long)info.rank, talus_error());
+    return status == TALUS_OK ? status : cli_fail(status, "%s", talus_error());
+}
+
+static talus_status run(const cli_command *command, int count, char **words, json_t *result, talus_ranks **ranks) {
     cli_args args;
     talus_status status = cli_parse(command, count, words, &args);
     if (status == TALUS_OK)
-        status = command->run(&args, result);
+        status = command->is_shared && command->is_shared(&args) ? run_together(command, &args, result)
+                                                                 : command->run(&args, result);
+    *ranks = args.ranks;
     cli_release_args(&args);
     return status;
 }
@@ -103,12 +126,7 @@ static bool answer_question(int count, char **words) {
     return true;
 }
 
-static talus_status run_line(int count, char **words) {
-    json_t *result = json_object();
-    const cli_command *command = NULL;
-    talus_status status = find_command(words[0], &command);
-    if (status == TALUS_OK)
-        status = run(command, count - 1, words + 1, result);
+static void print_ending(talus_status status, char **words, json_t *result) {
     if (status != TALUS_OK) {
         cli_print_error(cli_error());
         json_object_set_new(result, "error", cli_json_text(cli_error()));
@@ -117,8 +135,24 @@ static talus_status run_line(int count, char **words) {
         json_dumpf(result, stdout, JSON_ENSURE_ASCII);
         putchar('\n');
     }
+}
+
+/* The first rank speaks for all that can reach it. The others succeed, or mpirun might stop it before it had spoken. */
+static talus_status run_line(int count, char **words) {
+    json_t *result = json_object();
+    const cli_command *command = NULL;
+    talus_ranks *ranks = NULL;
+    talus_status status = find_command(words[0], &command);
+    if (status == TALUS_OK)
+        status = run(command, count - 1, words + 1, result, &ranks);
+    talus_ranks_info info = ranks_info(ranks);
+    if (info.rank == 0)
+        print_ending(status, words, result);
+    else if (info.is_cut_off)
+        cli_print_error(cli_error());
     json_decref(result);
-    return status;
+    talus_ranks_destroy(ranks);
+    return info.rank == 0 || info.is_cut_off ? status : TALUS_OK;
 }
 
 int main(int argc, char **argv) {

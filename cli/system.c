@@ -12,7 +12,11 @@
 
 enum { EXIT_INTERRUPTED = 130, DEFAULT_COLUMNS = 80, ECHO_MILLISECONDS = 50 };
 
-static volatile sig_atomic_t interrupted;
+static const char explanation[] =
+    "\ntalus: the job is being stopped. If a rank has died, nothing more can be saved; go on from "
+    "the last checkpoint with --resume, on any number of ranks\n";
+
+static volatile sig_atomic_t interrupted, explains;
 static volatile int64_t first_signal_milliseconds;
 
 /* `timeout` and its like signal the child and then its whole group: that echo is not a second request. Nor is a
@@ -25,7 +29,13 @@ static void on_signal(int number) {
         first_signal_milliseconds = milliseconds;
     else if (number != SIGHUP && milliseconds - first_signal_milliseconds > ECHO_MILLISECONDS)
         _exit(EXIT_INTERRUPTED);
+    if (explains && !interrupted && write(STDERR_FILENO, explanation, sizeof explanation - 1) < 0)
+        explains = 0;
     interrupted = 1;
+}
+
+void cli_explain_signals(void) {
+    explains = 1;
 }
 
 void cli_catch_signals(void) {

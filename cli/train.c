@@ -35,7 +35,12 @@ static const cli_flag flags[] = {
     {"--checkpoint-every", CLI_COUNT, "N", "write the output every N steps; Ctrl-C and SIGTERM write it too"},
     {"--resume", CLI_PATHS, "F.talus", "continue that run, with its solver state, data order and random stream"},
     {"--log", CLI_PATHS, "F.csv|F.jsonl", "write the run's figures as it goes; --resume continues the file"},
-    {"--report-every", CLI_COUNT, "N", "steps between rows of --log (default: 100) and tables of --debug"},
+    {"--report", CLI_PATHS, "F.html", "write a page with the curves, the worst mistakes, the layers and their times"},
+    {"--tensorboard", CLI_PATHS, "DIR", "write the run's figures as it goes, as events for TensorBoard"},
+    {"--report-every", CLI_COUNT, "N",
+     "steps between rows of --log and --tensorboard (default: 100) and tables of --debug"},
+    {"--sync-batch-norm", CLI_SWITCH, NULL,
+     "with several ranks or devices, normalise by the whole batch, not by each share"},
     {"--debug", CLI_SWITCH, NULL, "show each layer's time and magnitude at the start, and where a NaN arises"},
     CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
@@ -115,6 +120,8 @@ static void print_summary(const job *self) {
         cli_print(args, "\n");
     }
     cli_print(args, "wrote %s\n", trained->out);
+    if (self->options.report)
+        cli_print(args, "wrote %s\n", self->options.report);
 }
 
 static talus_status read_validation(job *self) {
@@ -161,7 +168,10 @@ static talus_status read_options(job *self) {
                               .log = cli_text(args, "--log"),
                               .report_every = cli_integer(args, "--report-every"),
                               .figures = &self->test,
-                              .unfreeze = cli_text(args, "--unfreeze")};
+                              .unfreeze = cli_text(args, "--unfreeze"),
+                              .report = cli_text(args, "--report"),
+                              .tensorboard = cli_text(args, "--tensorboard"),
+                              .sync_batch_norm = cli_has(args, "--sync-batch-norm")};
     CLI_TRY(cli_open_data(args, "--data", &self->data));
     CLI_TRY(cli_open_data(args, "--test", &self->options.test));
     return read_validation(self);
@@ -226,6 +236,11 @@ static talus_status run(const cli_args *args, json_t *result) {
     return cli_run_job(args, args->operands[0], train, result);
 }
 
+static bool is_shared(const cli_args *args) {
+    (void)args;
+    return true;
+}
+
 const cli_command cli_train = {
     .name = "train",
     .operands = "MODEL",
@@ -235,4 +250,5 @@ const cli_command cli_train = {
     .example = "talus train lenet --data fashion-mnist --epochs 2 --out lenet.talus",
     .flags = flags,
     .run = run,
+    .is_shared = is_shared,
 };

@@ -41,7 +41,8 @@ talus_kernel_sources(${kernel_files})
 # Kernels may include these headers.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS
   models/*.json include/talus/kernel.h include/talus/kernel/*.h src/*.cu src/*.cuh src/*.cl src/*.kernel.h src/ops/*params.h)
-list(APPEND embedded ${kernels})
+file(GLOB page_parts CONFIGURE_DEPENDS src/train/report/*.js src/train/report/*.css)
+list(APPEND embedded ${kernels} ${page_parts})
 foreach(header core/portable.h core/random.h ir/counters.h kernel/index.h ops/geometry.h)
   list(APPEND embedded "${PROJECT_SOURCE_DIR}/src/${header}")
 endforeach()

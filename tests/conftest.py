@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -102,6 +103,19 @@ def cache():
 def survey(talus):
     """What doctor says of the real machine. It tests every driver anew, which takes seconds."""
     return talus.json("doctor")
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """`tool("dot", "graphviz", "graphviz")` gives a program's path. Without it the test skips, unless it is required."""
+
+    def find(program, name, package):
+        path = shutil.which(program)
+        if not path:
+            (pytest.fail if is_required(name) else pytest.skip)(f"{program} is absent; install {package}")
+        return path
+
+    return find
 
 
 @pytest.fixture(scope="session")

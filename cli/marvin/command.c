@@ -13,6 +13,8 @@ static const cli_flag flags[] = {
     {0},
 };
 
+enum { MOST_GPUS = 64, GPU_NAME_SIZE = 32, GPU_LIST_SIZE = MOST_GPUS * (GPU_NAME_SIZE + 1) };
+
 typedef struct mode {
     const char *name, *operands;
     unsigned word_counts; /* a bit for each that is allowed */
@@ -86,16 +88,28 @@ static talus_status find_mode(const cli_args *args, const mode **found) {
     return cli_fail(TALUS_BAD_INPUT, "marvin has no mode \"%s\"; use train, test or activate", args->operands[0]);
 }
 
-/* The file's GPU is only a hint. Gives whether it can be met. */
-static talus_status check_gpu(const marvin_job *job, const char *name, bool *usable) {
-    talus_survey *survey = NULL;
-    CLI_TRY(talus_survey_take(TALUS_SURVEY_DEVICES, &survey));
+static bool is_usable(const talus_survey *survey, const char *name) {
     const talus_finding *device = NULL;
     for (int32_t i = 0; (device = talus_survey_device(survey, i)); i++)
-        *usable |= device->usable && strcmp(device->name, name) == 0;
-    if (!*usable)
-        cli_note(job->args, "%s: it asks for %s, which is not usable here; using %s", job->words[0], name,
-                 talus_survey_choice(survey));
+        if (device->usable && strcmp(device->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* The file's GPUs are only a hint. Lists those that are usable; however many they are, a step is the same. */
+static talus_status choose_gpus(const marvin_job *job, talus_phase phase, char list[GPU_LIST_SIZE]) {
+    talus_survey *survey = NULL;
+    CLI_TRY(talus_survey_take(TALUS_SURVEY_DEVICES, &survey));
+    const json_t *wanted = marvin_setting(job, phase, "GPUs");
+    char name[GPU_NAME_SIZE], missing[GPU_LIST_SIZE] = "";
+    for (size_t i = 0; i < json_array_size(wanted) && i < MOST_GPUS; i++) {
+        snprintf(name, sizeof name, "cuda:%lld", json_integer_value(json_array_get(wanted, i)));
+        char *names = is_usable(survey, name) ? list : missing;
+        snprintf(names + strlen(names), GPU_NAME_SIZE + 1, "%s%s", *names ? "," : "", name);
+    }
+    if (*missing)
+        cli_note(job->args, "%s: it asks for %s, which is not usable here; using %s", job->words[0], missing,
+                 *list ? list : talus_survey_choice(survey));
     talus_survey_destroy(survey);
     return TALUS_OK;
 }
@@ -116,7 +130,7 @@ static talus_status check_means(const marvin_job *job) {
 
 static talus_status load(marvin_job *job, talus_phase phase) {
     cli_model_options options;
-    char *text = NULL, gpu[32];
+    char *text = NULL, gpus[GPU_LIST_SIZE] = "";
     CLI_TRY(cli_read_model_options(job->args, &options));
     CLI_TRY(talus_marvin_describe(job->words[0], &options.library, &text));
     job->file = json_loads(text, 0, NULL);
@@ -124,13 +138,11 @@ static talus_status load(marvin_job *job, talus_phase phase) {
     if (!job->file)
         return cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
     job->batch = marvin_integer(job->file, "batch");
-    snprintf(gpu, sizeof gpu, "cuda:%lld", json_integer_value(marvin_setting(job, phase, "GPU")));
     const char *chosen = getenv("TALUS_DEVICE");
-    bool has_gpu = false;
     if (!options.library.device && !(chosen && *chosen))
-        CLI_TRY(check_gpu(job, gpu, &has_gpu));
-    if (has_gpu && strcmp(gpu, "cuda:0") != 0) /* else "auto" takes it, and can still step down */
-        options.library.device = gpu;
+        CLI_TRY(choose_gpus(job, phase, gpus));
+    if (*gpus && strcmp(gpus, "cuda:0") != 0) /* else "auto" takes it, and can still step down */
+        options.library.device = gpus;
     CLI_TRY(check_means(job));
     CLI_TRY(marvin_read_letters(job, phase, &options));
     CLI_TRY(talus_model_load(job->words[0], &options.library, &job->model));
@@ -164,6 +176,10 @@ static talus_status run(const cli_args *args, json_t *result) {
     return status;
 }
 
+static bool is_shared(const cli_args *args) {
+    return args->operand_count > 0 && strcmp(args->operands[0], "train") == 0;
+}
+
 const cli_command cli_marvin = {
     .name = "marvin",
     .operands = "train|test|activate NETWORK ...",
@@ -173,4 +189,5 @@ const cli_command cli_marvin = {
     .example = "talus marvin test lenet.json lenet.marvin ip1,conv2 ip1.tensor,conv2.tensor",
     .flags = flags,
     .run = run,
+    .is_shared = is_shared,
 };

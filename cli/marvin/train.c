@@ -37,6 +37,8 @@ static char *output_name(const run *at, bool is_snapshot) {
 }
 
 static talus_status check_output(const run *at) {
+    if (at->job->args->is_follower)
+        return TALUS_OK;
     char *name = output_name(at, false);
     talus_status status = name ? talus_file_check_writable(name) : cli_fail(TALUS_OUT_OF_MEMORY, "out of memory");
     free(name);
@@ -44,6 +46,8 @@ static talus_status check_output(const run *at) {
 }
 
 static talus_status save(const run *at, bool is_snapshot) {
+    if (at->job->args->is_follower)
+        return TALUS_OK;
     CLI_TRY(talus_trainer_sync(at->trainer));
     char *name = output_name(at, is_snapshot);
     talus_status status =

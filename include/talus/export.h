@@ -12,6 +12,8 @@ extern "C" {
  * or not at all. `advice`, unless NULL, receives lines that say what a program that uses the file must still do, such
  * as resizing photos; release it with talus_free. */
 TALUS_API talus_status talus_model_export(const talus_model *model, const char *path, char **advice);
+/* The layers, with their shapes, and the losses, in Graphviz's language. Release the text with talus_free. */
+TALUS_API talus_status talus_model_describe_dot(const talus_model *model, char **dot);
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,7 @@ extern "C" {
 
 /* The part of a Marvin file that is no part of its model, as JSON. Of `options`, only the settings are used.
  * - "train" and "test": Marvin's keys for the path, GPU, lengths and intervals, with their defaults, and "data".
+ *   "GPU" is the first of the list "GPUs".
  * - "batch": the items of one iteration.
  * - "means": the files of mean images.
  * - "losses": [{name, factor, weight, train, test, accuracy}]. Marvin shows the figure "loss.NAME" times `factor`, in

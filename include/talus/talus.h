@@ -22,6 +22,7 @@ typedef struct talus_array talus_array;     /* numbers in the host's memory */
 typedef struct talus_data talus_data;       /* inputs with their targets */
 typedef struct talus_figures talus_figures; /* named results, such as "accuracy": see figures.h */
 typedef struct talus_model talus_model;     /* a network, its weights, and the device that it runs on */
+typedef struct talus_ranks talus_ranks;     /* processes that train together: see ranks.h */
 
 /* Releases text that a call gave through a `char **`. This and each destroy accept NULL. */
 TALUS_API void talus_free(char *text);
@@ -74,8 +75,10 @@ typedef enum talus_tuning {
 
 typedef struct talus_model_options {
     size_t size;
-    const char *device; /* "auto", "cpu", "cuda[:N]" or "opencl[:N]"; default TALUS_DEVICE, else "auto" */
-    talus_dtype dtype;  /* TALUS_F32, TALUS_F64, or TALUS_BF16 or TALUS_F16 with f32 master weights */
+    /* "auto", "cpu", "cuda[:N]" or "opencl[:N]"; default TALUS_DEVICE, else "auto". Training is shared among the
+     * devices of a list, such as "cuda:0,1", and the first of them does all other work. */
+    const char *device;
+    talus_dtype dtype; /* TALUS_F32, TALUS_F64, or TALUS_BF16 or TALUS_F16 with f32 master weights */
     talus_tuning tuning;
     int64_t threads; /* on the CPU; default all that the process may use */
     /* Each is KEY.PATH=VALUE, such as "train.momentum=0.8", and changes the definition as it is read. */
@@ -86,6 +89,7 @@ typedef struct talus_model_options {
     talus_notice_fn on_notice;
     void *user;
     int64_t tf32; /* if not 0, a card with tensor cores rounds the operands of f32 products to 11 bits, for speed */
+    talus_ranks *ranks; /* the processes that train this model together; it must outlive the model */
 } talus_model_options;
 
 typedef struct talus_model_info {
@@ -185,6 +189,9 @@ typedef struct talus_train_options {
     talus_figures_fn on_epoch; /* the same after each epoch or validation, with "validation.loss" and so on */
     talus_figures **figures;   /* if not NULL, receives the test data's figures at the end, or NULL */
     const char *unfreeze;      /* layers to train although the definition or `freeze` has them frozen */
+    const char *report;        /* an .html page about the run, written when it ends */
+    const char *tensorboard;   /* a folder for an event file with the rows of `log`; it is made if need be */
+    int64_t sync_batch_norm;   /* if not 0, batch normalisation spans all ranks or devices, not each one's share */
 } talus_train_options;
 
 /* Filled as far as the run got, on failure too. A figure that was not measured is NaN. */
@@ -309,6 +316,7 @@ TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job
 #include <talus/marvin.h>
 #include <talus/minimize.h>
 #include <talus/parameters.h>
+#include <talus/ranks.h>
 #include <talus/sparse.h>
 #include <talus/topopt.h>
 #include <talus/trainer.h>

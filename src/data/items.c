@@ -62,6 +62,13 @@ static talus_status deliver(const tl_adapter *adapter, int64_t item, void *store
     return TALUS_OK;
 }
 
+int64_t tl_items_origin(const tl_items *items, int64_t item) {
+    if (!items->is_subset)
+        return item;
+    return (int64_t)tl_shuffled(items->seed, split_epoch, (uint64_t)(items->first + item),
+                                (uint64_t)items->fitting->items);
+}
+
 talus_status tl_items_get(const tl_items *items, int64_t item, const tl_draw *draw, void *const *rows) {
     for (int i = 0; i < items->column_count && items->resident; i++) {
         size_t bytes = tl_items_row_bytes(items, i);
@@ -71,9 +78,7 @@ talus_status tl_items_get(const tl_items *items, int64_t item, const tl_draw *dr
     if (items->resident)
         return TALUS_OK;
     const tl_fitting *fitting = items->fitting;
-    if (items->is_subset)
-        item =
-            (int64_t)tl_shuffled(items->seed, split_epoch, (uint64_t)(items->first + item), (uint64_t)fitting->items);
+    item = tl_items_origin(items, item);
     void *stored[TL_MAX_COLUMNS] = {0}, *made[TL_MAX_COLUMNS] = {0};
     talus_status status = fetch(items, item, rows, stored, made);
     for (int i = 0; i < items->column_count && status == TALUS_OK; i++)

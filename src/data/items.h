@@ -40,6 +40,8 @@ talus_status tl_data_fit(const tl_model *network, const tl_dataset *dataset, tl_
 /* Divides the items at random, by `seed` alone: `held` gets that fraction of them, and at least one. */
 talus_status tl_items_split(const tl_items *items, double fraction, uint64_t seed, tl_items *rest, tl_items *held);
 
+/* An item's place in its data set. */
+int64_t tl_items_origin(const tl_items *items, int64_t item);
 /* Copies one item to `rows`, which has a place for each column, or NULL to skip it. With a NULL `draw`, nothing is
  * random. Safe from many threads at once. */
 talus_status tl_items_get(const tl_items *items, int64_t item, const tl_draw *draw, void *const *rows);

@@ -37,14 +37,26 @@ struct tl_reader {
     tl_thread threads[MOST_THREADS];
 };
 
+tl_portion tl_portion_of(tl_sharing sharing, int64_t items) {
+    if (sharing.ranks <= 1)
+        return (tl_portion){0, items};
+    int64_t even = items / sharing.ranks, larger = items % sharing.ranks;
+    tl_portion portion = {even * sharing.rank + tl_min(sharing.rank, larger), even + (sharing.rank < larger)};
+    if (sharing.grain)
+        portion =
+            (tl_portion){sharing.grain * sharing.rank, tl_min(sharing.grain, items - sharing.grain * sharing.rank)};
+    return portion.count > 0 ? portion : (tl_portion){0, 1, true};
+}
+
 /* With a count of 0 after the end. */
 static void plan(tl_reader *reader) {
     tl_itinerary *at = &reader->itinerary;
     int64_t items = reader->items->count, count = tl_min(at->batch, at->count ? reader->left : items - at->cursor);
     slot *next = &reader->slots[reader->planned++ % reader->slot_count];
     next->epoch = at->epoch;
-    next->cursor = at->cursor;
-    next->count = count;
+    tl_portion own = tl_portion_of(at->sharing, count);
+    next->cursor = at->cursor + own.first;
+    next->count = own.count;
     next->claimed = next->finished = 0;
     next->status = TALUS_OK;
     reader->left -= count;
@@ -127,8 +139,9 @@ static talus_status make_slots(tl_reader *reader) {
         return tl_out_of_memory();
     for (int i = 0; i < reader->slot_count; i++) {
         plan(reader);
-        int64_t rows =
-            reader->itinerary.count ? reader->slots[i].count : tl_min(reader->itinerary.batch, reader->items->count);
+        int64_t most =
+            tl_portion_of(reader->itinerary.sharing, tl_min(reader->itinerary.batch, reader->items->count)).count;
+        int64_t rows = reader->itinerary.count ? reader->slots[i].count : most;
         for (int column = 0; column < reader->items->column_count && !lends(reader); column++)
             if (!(reader->slots[i].columns[column] = malloc((size_t)rows * reader->row_bytes[column] + 1)))
                 return tl_out_of_memory();
@@ -150,8 +163,9 @@ talus_status tl_reader_open(const tl_items *items, const tl_itinerary *itinerary
         made->row_bytes[i] = tl_items_row_bytes(items, i);
     bool can_lend = items->resident && !itinerary->shuffle && itinerary->cursor + itinerary->count <= items->count;
     int threads = can_lend ? 0 : useful_threads(items, itinerary);
-    made->share = has_photos(items) || items->dataset->callback ? 1 : tl_ceil_div(itinerary->batch, tl_max(threads, 1));
-    made->slot_count = can_lend ? 1 : LEAST_SLOTS + (int)(2 * threads * made->share / itinerary->batch);
+    int64_t rows = tl_portion_of(itinerary->sharing, itinerary->batch).count;
+    made->share = has_photos(items) || items->dataset->callback ? 1 : tl_ceil_div(rows, tl_max(threads, 1));
+    made->slot_count = can_lend ? 1 : LEAST_SLOTS + (int)(2 * threads * made->share / rows);
     talus_status status = make_slots(made);
     /* Where threads cannot be had, fewer will do. */
     while (status == TALUS_OK && made->thread_count < threads &&

@@ -7,9 +7,23 @@
 
 typedef struct tl_reader tl_reader;
 
+/* How several ranks divide each batch. All zeros for one alone. */
+typedef struct tl_sharing {
+    int rank, ranks;
+    int64_t grain; /* if not 0, each in turn takes so many items; otherwise they take equal parts */
+} tl_sharing;
+
+typedef struct tl_portion {
+    int64_t first, count;
+    bool is_stand_in; /* nothing is left for this rank, so it is given the first item again */
+} tl_portion;
+
+tl_portion tl_portion_of(tl_sharing sharing, int64_t items);
+
 typedef struct tl_itinerary {
     int64_t batch;
-    bool training; /* photos are framed at random if the model says so */
+    tl_sharing sharing; /* only this rank's portion of each batch is read */
+    bool training;      /* photos are framed at random if the model says so */
     bool shuffle;
     uint64_t seed;
     int64_t epoch, cursor; /* where to begin */

@@ -41,7 +41,7 @@ typedef struct tl_launch {
     /* The kernel itself waits for the one before it (griddepcontrol), so it may be started early. A device that
      * cannot do so ignores this. */
     bool may_start_early;
-    tl_call call; /* CUDA: if set, made in place of the kernel */
+    tl_call call; /* if set, made in place of the kernel */
 } tl_launch;
 
 /* A tensor of 16-bit elements, and the box of it that Hopper's copy engine takes at once. Axes are fastest first. The

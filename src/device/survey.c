@@ -105,7 +105,7 @@ static void add_libraries(talus_survey *survey, const tl_listing *cuda, const tl
     add_library(survey, TL_LIBRARY_NVRTC, "NVIDIA's compiler, needed for CUDA", card);
     for (tl_library library = TL_LIBRARY_CUDNN; library <= TL_LIBRARY_NCCL; library++)
         add_library(survey, library,
-                    library == TL_LIBRARY_NCCL ? "not used by this release"
+                    library == TL_LIBRARY_NCCL ? "optional: speeds up training on several cards"
                                                : "optional: used where timing finds it faster",
                     card);
     add(survey, &survey->libraries,

@@ -33,17 +33,22 @@ static void add_losses(tl_text *text, const tl_model *model) {
     }
 }
 
-talus_status tl_write_graphviz(const tl_model *model, const char *path) {
-    tl_text text = {0};
-    tl_text_printf(&text, "digraph {\n  node [shape=box];\n");
+void tl_print_graphviz(const tl_model *model, tl_text *text) {
+    tl_text_printf(text,
+                   "digraph {\n  ranksep=0.3;\n  node [shape=box, style=rounded, fontname=Helvetica, fontsize=11];\n");
     for (int i = 0; i < model->layer_count; i++) {
         const tl_layer *layer = &model->layers[i];
-        add_node(&text, 'l', i, layer->name, layer->type->name, model->resolved ? &layer->shape : NULL);
+        add_node(text, 'l', i, layer->name, layer->type->name, model->resolved ? &layer->shape : NULL);
         for (int input = 0; input < layer->input_count; input++)
-            tl_text_printf(&text, "  l%d -> l%d;\n", layer->inputs[input], i);
+            tl_text_printf(text, "  l%d -> l%d;\n", layer->inputs[input], i);
     }
-    add_losses(&text, model);
-    tl_text_printf(&text, "}\n");
+    add_losses(text, model);
+    tl_text_printf(text, "}\n");
+}
+
+talus_status tl_write_graphviz(const tl_model *model, const char *path) {
+    tl_text text = {0};
+    tl_print_graphviz(model, &text);
     talus_status status =
         text.failed ? tl_out_of_memory() : tl_file_write(path, &(tl_bytes){text.data, text.length}, 1);
     tl_text_release(&text);

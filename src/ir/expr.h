@@ -30,4 +30,5 @@ typedef struct tl_term {
     int arguments[3]; /* earlier terms */
     int operand;
     double number;
+    int64_t first; /* of TL_RANDOM: the draw that element 0 takes */
 } tl_term;

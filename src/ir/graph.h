@@ -57,6 +57,16 @@ struct tl_node {
     tl_term *terms;
 };
 
+typedef struct tl_exchange tl_exchange; /* ops/exchange/exchange.h */
+
+/* The part of a batch that a graph works on, where several ranks divide it. All zeros for the whole. */
+typedef struct tl_share {
+    int64_t first, count, total; /* items */
+    int64_t first_drawn;         /* the item whose random draws its first takes */
+    bool is_idle;                /* nothing was left for it: it repeats another's item, and adds nothing to any sum */
+    tl_exchange *exchange;
+} tl_share;
+
 typedef struct tl_graph {
     tl_arena arena;
     talus_status status;
@@ -65,6 +75,8 @@ typedef struct tl_graph {
     int value_count, node_count, slot_count;
     tl_value **values;
     tl_node **nodes; /* a producer comes before its consumers */
+    tl_share share;
+    tl_value *turn; /* what the next sum over the ranks must follow */
 } tl_graph;
 
 tl_graph *tl_graph_create(talus_dtype real); /* NULL when memory runs out */

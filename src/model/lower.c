@@ -1,6 +1,7 @@
 /* Beginning and ending a graph; the objective, evaluation and prediction. */
 #include "core/dtype.h"
 #include "model/losses/losses.h"
+#include "ops/exchange/exchange.h"
 
 #include <stdlib.h>
 
@@ -22,6 +23,7 @@ talus_status tl_lowering_begin(const tl_model *model, const tl_feed *feed, bool 
     tl_graph *graph = tl_graph_create(feed->dtype == TALUS_F64 ? TALUS_F64 : TALUS_F32);
     if (!graph)
         return tl_out_of_memory();
+    graph->share = feed->share;
     *lowering = (tl_lowering){
         .model = model,
         .feed = feed,
@@ -69,11 +71,16 @@ static tl_value *total(tl_graph *graph, tl_value *x) {
 static tl_value *lower_loss(tl_lowering *lowering, const tl_measure *loss) {
     tl_graph *graph = lowering->graph;
     tl_judgement found = tl_judge(lowering, loss);
-    tl_value *sum = total(graph, found.terms);
+    const tl_feed *feed = lowering->feed;
+    bool is_whole = feed->division == TL_BY_BATCHES;
+    int64_t batch = is_whole ? feed->batch : tl_run_items(feed);
+    tl_value *sum = tl_times(graph, total(graph, found.terms), (double)batch / (double)tl_run_items(feed));
     if (!found.counts)
-        return tl_times(graph, sum, found.factor / (loss->reduction == TL_SUM ? 1 : (double)lowering->feed->batch));
+        return tl_times(graph, sum, found.factor / (loss->reduction == TL_SUM ? 1 : (double)batch));
     /* A batch in which nothing counts has a loss of 0. */
     tl_value *count = tl_stop_gradient(graph, total(graph, found.counts));
+    if (!is_whole)
+        count = tl_sum_over_ranks(graph, count);
     return tl_divide(graph, sum, tl_select(graph, count, count, tl_constant(graph, 1)));
 }
 

@@ -46,6 +46,14 @@ typedef struct tl_feed_column {
     tl_shape stored;    /* of an item, where that is not the column's own shape; else of rank 0 */
 } tl_feed_column;
 
+/* How the ranks of a training run divide its work. */
+typedef enum tl_division {
+    TL_UNDIVIDED,
+    TL_BY_ITEMS,        /* each takes a part of a batch, and normalises that by itself */
+    TL_BY_ITEMS_SYNCED, /* the same, but they normalise the batch together */
+    TL_BY_BATCHES       /* each takes a whole one of the batches that a step accumulates */
+} tl_division;
+
 /* Where batches come from. */
 typedef struct tl_feed {
     talus_dtype dtype; /* of the arithmetic: f32, f64, bf16 or f16 */
@@ -56,6 +64,9 @@ typedef struct tl_feed {
     bool staged;
     bool carries_state; /* sequences have one step, and each run continues the one before */
     tl_feed_column columns[TL_MAX_COLUMNS];
+    tl_division division;
+    int ranks;
+    tl_share share; /* if it is divided; its count is `batch` */
 } tl_feed;
 
 /* The caller gives `graph` to tl_plan_create (or destroys it), and frees `slots`. Both are NULL after a failure. */

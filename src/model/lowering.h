@@ -33,7 +33,8 @@ struct tl_lowering {
 /* lower.c. A graph is made between these two; the second releases what the first made. */
 talus_status tl_lowering_begin(const tl_model *model, const tl_feed *feed, bool training, tl_lowering *lowering);
 talus_status tl_lowering_finish(tl_lowering *lowering, tl_lowered *lowered);
-/* The weighted sum of the phase's losses on this batch, a `real` scalar. Sets `losses`. */
+/* The weighted sum of the phase's losses on this batch, a `real` scalar. Sets `losses`. Where ranks divide
+ * the work, each is this rank's term of a sum over them. */
 tl_value *tl_lower_objective(tl_lowering *lowering);
 
 /* slots.c */
@@ -71,6 +72,11 @@ void tl_mark_needed(const tl_model *model, bool training, bool *needed);
 bool tl_passes_on(const tl_model *model, int layer, bool training);
 /* Makes exact the input that `layer` is, or that it only rearranges. */
 void tl_keep_exact(tl_model *model, int layer);
+
+/* The items that all ranks together take in one run. */
+static inline int64_t tl_run_items(const tl_feed *feed) {
+    return feed->division == TL_UNDIVIDED ? feed->batch : feed->share.total;
+}
 
 /* `item` after a batch axis of `batch`. */
 static inline tl_shape tl_batched(int64_t batch, const tl_shape *item) {

@@ -135,3 +135,10 @@ talus_status tl_model_prepare_solver(tl_model *model, const tl_notices *notices)
     }
     return TALUS_OK;
 }
+
+int64_t tl_layer_learnt_size(const tl_model *model, const tl_layer *layer) {
+    int64_t size = 0;
+    for (int i = layer->first_parameter; i < layer->first_parameter + layer->parameter_count; i++)
+        size += model->parameters[i].kind == TL_STATISTIC ? 0 : model->parameters[i].count;
+    return size;
+}

@@ -3,6 +3,9 @@
 
 #include "model/model.h"
 
+/* The scalars of a layer's own parameters, without its statistics. */
+int64_t tl_layer_learnt_size(const tl_model *model, const tl_layer *layer);
+
 /* Makes the model's `dtype` f64 if `dtype` is, else f32, converting what it holds. Then draws each parameter that has
  * no values yet, from `progress.seed`. */
 talus_status tl_model_initialise(tl_model *model, talus_dtype dtype);

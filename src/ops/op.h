@@ -39,7 +39,8 @@ struct tl_task {
 
     /* On a GPU. */
     tl_piece piece;
-    tl_piece lead; /* unless empty: launched alone, before `piece`, with the same arguments */
+    bool waits_for_host; /* its piece is a call that cannot be recorded */
+    tl_piece lead;       /* unless empty: launched alone, before `piece`, with the same arguments */
     /* If set, the tickets start as what this writes, not as zeros. `operands` are the node's inputs and outputs. */
     talus_status (*fill_tickets)(const tl_task *task, tl_device *device, const tl_buffer *operands, void *words);
 };

@@ -86,9 +86,9 @@ TL_INLINE void talus_write(TALUS_GLOBAL void *tensor, talus_index type, talus_in
         TALUS_STORES(TALUS_STORE_ONE_)                                                                                 \
     }
 
-TL_INLINE real talus_random(TALUS_GLOBAL const void *buffer, uint32_t stream, talus_index i) {
+TL_INLINE real talus_random(TALUS_GLOBAL const void *buffer, uint32_t stream, uint64_t first, talus_index i) {
     TALUS_GLOBAL const uint64_t *counters = (TALUS_GLOBAL const uint64_t *)buffer;
-    return tl_random_uniform(counters[TL_COUNTER_SEED], stream, counters[TL_COUNTER_BATCH], (talus_unsigned)i);
+    return tl_random_uniform(counters[TL_COUNTER_SEED], stream, counters[TL_COUNTER_BATCH], first + (talus_unsigned)i);
 }
 #endif
 

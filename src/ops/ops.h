@@ -157,6 +157,7 @@ typedef struct tl_step_rules {
     int64_t step_items;                  /* a step ends with these or with the epoch; 0: with each batch */
     int64_t scale_steps;                 /* without overflow, after which the loss scale doubles */
     int64_t lowest_shift, highest_shift; /* of the loss scale */
+    int64_t extra_batches;               /* that other ranks take beside this run's, and that `batch` includes */
 } tl_step_rules;
 
 /* Writes the step's mean loss so far to the external `history`, at the step modulo its length. */

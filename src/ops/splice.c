@@ -94,7 +94,8 @@ static void print_arithmetic(tl_text *text, const tl_node *node, talus_dtype rea
         else if (term->code == TL_LOAD)
             tl_text_printf(text, "loaded[%d]", loads++);
         else if (term->code == TL_RANDOM)
-            tl_text_printf(text, "talus_random(in%d, %" PRIu32 "U, i)", term->operand, (uint32_t)term->number);
+            tl_text_printf(text, "talus_random(in%d, %" PRIu32 "U, %" PRId64 ", i)", term->operand,
+                           (uint32_t)term->number, term->first);
         else
             tl_text_printf(text, "%s", term->code == TL_RESULT ? "result" : tl_code_formula(term->code));
         tl_text_printf(text, "; }\n");

@@ -19,7 +19,7 @@ static int add_input(tl_draft *draft, const tl_input *input) {
 }
 
 static bool same_term(const tl_term *a, const tl_term *b) {
-    return a->code == b->code && a->operand == b->operand && a->number == b->number &&
+    return a->code == b->code && a->operand == b->operand && a->number == b->number && a->first == b->first &&
            !signbit(a->number) == !signbit(b->number) && memcmp(a->arguments, b->arguments, sizeof a->arguments) == 0;
 }
 

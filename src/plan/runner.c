@@ -48,6 +48,13 @@ static talus_status bind_launch(tl_runner *runner, const tl_bundle *bundle, tl_l
     return TALUS_OK;
 }
 
+static bool can_be_recorded(const tl_plan *plan) {
+    for (int t = 0; t < plan->facts.tasks; t++)
+        if (plan->tasks[t].task.waits_for_host)
+            return false;
+    return plan->device->backend->record && plan->facts.launches;
+}
+
 static talus_status bind(tl_runner *runner, const tl_buffer *slots) {
     const tl_plan *plan = runner->plan;
     const tl_backend *backend = plan->device->backend;
@@ -68,7 +75,7 @@ static talus_status bind(tl_runner *runner, const tl_buffer *slots) {
         for (int64_t i = 1; i < tl_bundle_piece(plan, bundle, 0)->repeats; i++, launch++)
             *launch = launch[-1];
     }
-    if (backend->record && plan->facts.launches)
+    if (can_be_recorded(plan))
         return backend->record(runner->stream, runner->launches, plan->facts.launches, &runner->recording);
     return TALUS_OK;
 }

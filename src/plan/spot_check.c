@@ -120,7 +120,7 @@ static void evaluate(const tl_spot *spot, int64_t i, const double *result, doubl
             break;
         case TL_RANDOM:
             terms[t] = tl_random_uniform(counters[TL_COUNTER_SEED], (uint32_t)term->number, counters[TL_COUNTER_BATCH],
-                                         (uint64_t)i);
+                                         (uint64_t)(term->first + i));
             break;
         default: terms[t] = tl_code_evaluate(term->code, terms[from[0]], terms[from[1]], terms[from[2]]);
         }

@@ -2,11 +2,11 @@
 #include "core/numbers.h"
 #include "core/os/clock.h"
 #include "train/describe.h"
+#include "train/layer_times.h"
 #include "train/run.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct examination {
     talus_trainer *run;
@@ -70,7 +70,11 @@ static talus_status collect_losses(void *context, tl_worker *worker, int64_t don
 static talus_status pass_next_batch(examination *self, tl_work work) {
     tl_trainer *trainer = &self->run->trainer;
     tl_itinerary itinerary = tl_trainer_itinerary(trainer);
-    itinerary.count = itinerary.batch = tl_min(itinerary.batch, trainer->items->count - itinerary.cursor);
+    tl_portion own =
+        tl_portion_of(itinerary.sharing, tl_min(itinerary.batch, trainer->items->count - itinerary.cursor));
+    itinerary.count = itinerary.batch = own.count;
+    itinerary.cursor += own.first;
+    itinerary.sharing = (tl_sharing){0};
     tl_pass pass = tl_pass_over(self->run->model, trainer, trainer->items, &(tl_extract){.phase = TALUS_PHASE_TRAIN});
     pass.itinerary = itinerary;
     tl_progress_to_counters(&trainer->progress, pass.counters);
@@ -109,45 +113,17 @@ static talus_status add_tensors(examination *self) {
     return TALUS_OK;
 }
 
-static double seconds_of(const char *origin, const tl_task_profile *tasks, int count) {
-    double seconds = 0;
-    for (int i = 0; i < count; i++)
-        if (tasks[i].origin && strcmp(tasks[i].origin, origin) == 0)
-            seconds += tasks[i].seconds;
-    return seconds;
-}
-
 /* A plan does not tell the losses apart, so the first has the time of all. */
-static void add_seconds(const examination *self, const tl_task_profile *tasks, int count) {
-    size_t row = 0;
-    for (int i = 0; i < self->network->layer_count; i++)
-        if (tl_layer_is_available(self->network, i, true))
-            json_object_set_new(json_array_get(self->layers, row++), "seconds",
-                                json_real(seconds_of(self->network->layers[i].name, tasks, count)));
-    json_object_set_new(json_array_get(self->layers, row), "seconds", json_real(seconds_of("loss", tasks, count)));
-}
-
-static talus_status profile(const examination *self, tl_trainer *twin) {
-    const tl_trainer *trainer = &self->run->trainer;
-    TL_TRY(tl_trainer_open(twin, &trainer->target, trainer->network, trainer->items, NULL));
-    talus_status status = tl_trainer_advance(twin, 1);
-    if (status != TALUS_OK && status != TALUS_DIVERGED)
-        return status;
-    int count = tl_plan_get_facts(twin->full.program.plan).tasks;
-    tl_task_profile *tasks = calloc((size_t)count, sizeof *tasks);
-    status = tasks ? tl_runner_profile(twin->full.runner, tasks) : tl_out_of_memory();
-    if (status == TALUS_OK)
-        add_seconds(self, tasks, count);
-    free(tasks);
-    return status;
-}
-
-/* Timing a step takes it, so a second trainer does that. Where there is no room for one, the times stay unknown. */
 static talus_status add_times(const examination *self) {
-    tl_trainer twin = {0};
-    talus_status status = profile(self, &twin);
-    tl_trainer_close(&twin);
-    return status == TALUS_OUT_OF_MEMORY ? TALUS_OK : status;
+    const tl_model *network = self->network;
+    double *seconds = NULL;
+    TL_TRY(tl_time_layers(&self->run->trainer, &seconds));
+    size_t row = 0;
+    for (int i = 0; seconds && i <= network->layer_count + TL_TIME_OF_LOSSES; i++)
+        if (i >= network->layer_count || tl_layer_is_available(network, i, true))
+            json_object_set_new(json_array_get(self->layers, row++), "seconds", json_real(seconds[i]));
+    free(seconds);
+    return TALUS_OK;
 }
 
 static talus_status examine(examination *self) {

@@ -1,11 +1,24 @@
 #include "train/describe.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 json_t *tl_json_number(double value) {
     if (!isfinite(value))
         return json_null();
     return value == floor(value) && fabs(value) < 1e15 ? json_integer((json_int_t)value) : json_real(value);
+}
+
+json_t *tl_json_text(const char *text) {
+    json_t *string = text ? json_string(text) : json_null();
+    char *plain = string || !text ? NULL : strdup(text);
+    for (char *at = plain; at && *at; at++)
+        if ((unsigned char)*at > 0x7F)
+            *at = '?';
+    string = plain ? json_string(plain) : string;
+    free(plain);
+    return string;
 }
 
 json_t *tl_json_shape(const tl_shape *shape) {

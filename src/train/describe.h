@@ -7,6 +7,8 @@
 
 /* Whole numbers are written as such, and those that are not finite as null. */
 json_t *tl_json_number(double value);
+/* NULL gives null, and bytes that are not UTF-8 become question marks. */
+json_t *tl_json_text(const char *text);
 json_t *tl_json_shape(const tl_shape *shape);
 
 /* Takes over `description`, which may be NULL, and gives its text for talus_free. */

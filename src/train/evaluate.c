@@ -1,6 +1,7 @@
 /* talus_evaluate */
 #include "train/evaluate.h"
 
+#include "core/numbers.h"
 #include "train/handles.h"
 #include "train/tally.h"
 
@@ -8,6 +9,7 @@
 
 typedef struct evaluation {
     const talus_evaluate_options *options;
+    talus_ranks *ranks;
     tl_tally tally;
     talus_figures figures;
 } evaluation;
@@ -53,6 +55,21 @@ static talus_status hand_over(evaluation *self) {
     return status;
 }
 
+/* Each rank takes whole batches, which so hold the items and draws that they would in one process. */
+static talus_status run_share(evaluation *self, tl_pass pass) {
+    tl_itinerary *at = &pass.itinerary;
+    tl_portion own =
+        tl_portion_of((tl_sharing){self->ranks->rank, self->ranks->count}, tl_ceil_div(at->count, at->batch));
+    int64_t first = own.first * at->batch;
+    at->count = tl_min(own.count * at->batch, at->count - first);
+    at->batch = tl_min(at->batch, at->count);
+    at->epoch += (at->cursor + first) / pass.items->count;
+    at->cursor = (at->cursor + first) % pass.items->count;
+    pass.counters[TL_COUNTER_BATCH] += first;
+    TL_TRY(tl_ranks_agree(self->ranks, own.is_stand_in ? TALUS_OK : tl_pass_run(&pass), NULL));
+    return tl_tally_join_ranks(&self->tally, self->ranks);
+}
+
 static talus_status score(evaluation *self, tl_pass *pass, talus_evaluate_result *result) {
     const tl_model *network = pass->model->network;
     const talus_evaluate_options *options = self->options;
@@ -60,7 +77,7 @@ static talus_status score(evaluation *self, tl_pass *pass, talus_evaluate_result
     TL_TRY(tl_tally_start(&self->tally, network, pass->request.training, wants_confusion));
     if (wants_confusion && !pass->trainer && self->tally.by_class.data && !self->tally.confusion.data)
         tl_notify(&pass->model->notices, "no confusion matrix is made for over %d classes", TL_MOST_CONFUSED_CLASSES);
-    TL_TRY(tl_pass_run(pass));
+    TL_TRY(self->ranks ? run_share(self, *pass) : tl_pass_run(pass));
     tl_tally_measures(&self->tally, &self->tally.all, &self->figures);
     TL_TRY(tl_tally_classes(&self->tally, &self->figures));
     const char *accuracy = network->classifier < 0 ? "accuracy" : network->measures[network->classifier].name;
@@ -70,9 +87,9 @@ static talus_status score(evaluation *self, tl_pass *pass, talus_evaluate_result
     return hand_over(self);
 }
 
-talus_status tl_evaluate(const talus_model *model, tl_trainer *trainer, const tl_items *items,
+talus_status tl_evaluate(const talus_model *model, tl_trainer *trainer, talus_ranks *ranks, const tl_items *items,
                          const talus_evaluate_options *options, talus_evaluate_result *result) {
-    evaluation self = {.options = options};
+    evaluation self = {.options = options, .ranks = options->on_batch ? NULL : ranks};
     tl_extract extract = extract_of(options);
     tl_pass pass = tl_pass_over(model, trainer, items, &extract);
     if (!trainer)
@@ -113,7 +130,7 @@ talus_status talus_evaluate(const talus_model *model, talus_data *data, const ta
     tl_items items = {0};
     talus_status status = tl_prepare_items(model, data, tl_split_of(chosen.phase), TL_DATA_TO_EVALUATE, &items);
     if (status == TALUS_OK)
-        status = tl_evaluate(model, NULL, &items, &chosen, &found);
+        status = tl_evaluate(model, NULL, NULL, &items, &chosen, &found);
     tl_result_write(result, &found, sizeof found);
     tl_items_release(&items);
     talus_data_destroy(own);

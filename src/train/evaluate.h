@@ -8,8 +8,8 @@
 talus_status tl_read_evaluate_options(const talus_evaluate_options *given, talus_evaluate_options *options);
 
 /* With the weights of `trainer`, or of the model if that is NULL. Only the model's own evaluation may scale inputs that
- * the network says nothing of. */
-talus_status tl_evaluate(const talus_model *model, tl_trainer *trainer, const tl_items *items,
+ * the network says nothing of. `ranks`, unless NULL, share the work, and each receives the whole result. */
+talus_status tl_evaluate(const talus_model *model, tl_trainer *trainer, talus_ranks *ranks, const tl_items *items,
                          const talus_evaluate_options *options, talus_evaluate_result *result);
 
 /* The figures that an evaluation would give, each NaN. */

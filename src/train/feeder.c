@@ -7,8 +7,9 @@ talus_status tl_feeder_open(tl_feeder *feeder, tl_device *device, const tl_items
                             const tl_itinerary *itinerary) {
     *feeder = (tl_feeder){.device = device, .column_count = items->column_count};
     const tl_backend *backend = device->backend;
+    int64_t rows = tl_portion_of(itinerary->sharing, itinerary->batch).count;
     for (int i = 0; i < items->column_count && backend->hand_over; i++) {
-        size_t bytes = tl_items_row_bytes(items, i) * (size_t)itinerary->batch;
+        size_t bytes = tl_items_row_bytes(items, i) * (size_t)rows;
         if (bytes < LEAST_BYTES_AHEAD)
             continue;
         if (!feeder->side)

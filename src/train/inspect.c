@@ -2,6 +2,7 @@
 #include "core/archive.h"
 #include "core/dtype.h"
 #include "formats/formats.h"
+#include "formats/graphviz.h"
 #include "formats/weights.h"
 #include "model/parameters.h"
 #include "train/describe.h"
@@ -16,14 +17,8 @@ static json_t *number_list(const double *values, int count) {
     return list;
 }
 
-static int64_t learnt_size(const tl_parameter *parameter) {
-    return parameter->kind == TL_STATISTIC ? 0 : parameter->count;
-}
-
 static json_t *describe_layer(const tl_model *network, const tl_layer *layer) {
-    json_int_t parameters = 0;
-    for (int i = 0; i < layer->parameter_count; i++)
-        parameters += learnt_size(&network->parameters[layer->first_parameter + i]);
+    json_int_t parameters = tl_layer_learnt_size(network, layer);
     const tl_field *field = &layer->field;
     return json_pack("{ss ss so* so sI so so so}", "name", layer->name, "type", layer->type->name, "rows",
                      layer->rows > 1 ? json_integer(layer->rows) : NULL, "shape", tl_json_shape(&layer->shape),
@@ -97,8 +92,8 @@ static json_t *describe_network(const tl_model *network, const tl_model *shapes)
     for (int64_t i = 0; class_names && i < shapes->classes; i++)
         json_array_append_new(class_names, json_string(network->class_names[i]));
     json_int_t parameters = 0;
-    for (int i = 0; i < shapes->parameter_count; i++)
-        parameters += learnt_size(&shapes->parameters[i]);
+    for (int i = 0; i < shapes->layer_count; i++)
+        parameters += tl_layer_learnt_size(shapes, &shapes->layers[i]);
     const tl_preprocessing *preprocessing = &network->columns[0].preprocessing;
     json_t *description = json_pack(
         "{ss so? so sI ss? sI so? so so so sI}", "kind", "model", "name", json_string(network->name), "input",
@@ -120,6 +115,20 @@ talus_status talus_model_describe(const talus_model *model, char **json) {
     tl_model *shapes = NULL;
     TL_TRY(tl_model_copy_definition(model, &model->notices, &shapes));
     talus_status status = tl_give_json(describe_network(model->network, shapes), json);
+    tl_model_destroy(shapes);
+    return status;
+}
+
+talus_status talus_model_describe_dot(const talus_model *model, char **dot) {
+    TL_REQUIRE(dot);
+    *dot = NULL;
+    TL_REQUIRE(model);
+    tl_model *shapes = NULL;
+    TL_TRY(tl_model_copy_definition(model, &model->notices, &shapes));
+    tl_text text = {0};
+    tl_print_graphviz(shapes, &text);
+    talus_status status = text.failed ? tl_out_of_memory() : tl_give_text(text.data, dot);
+    tl_text_release(&text);
     tl_model_destroy(shapes);
     return status;
 }

@@ -5,6 +5,7 @@
 #include "formats/formats.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 talus_status tl_run_fetch(talus_trainer *run) {
@@ -18,7 +19,7 @@ talus_status tl_run_fetch(talus_trainer *run) {
 
 static talus_status write_output(talus_trainer *run) {
     talus_model *model = run->model;
-    if (!run->options.out)
+    if (!run->options.out || !tl_run_writes(run))
         return TALUS_OK;
     /* Another run may have taken the name since this one began. */
     if (!model->written && run->options.keep_existing && tl_file_exists(run->path.data))
@@ -77,9 +78,11 @@ static void leave_model(talus_trainer *run) {
 void talus_trainer_close(talus_trainer *trainer) {
     if (!trainer)
         return;
-    tl_trainer_close(&trainer->trainer);
+    tl_crew_close(&trainer->crew, &trainer->trainer);
     leave_model(trainer);
     tl_log_close(&trainer->log);
+    tl_events_close(&trainer->events);
+    tl_curves_close(&trainer->curves);
     talus_figures_destroy(trainer->validated);
     tl_items_release(&trainer->rest);
     release_part(&trainer->validation);
@@ -120,12 +123,23 @@ talus_status talus_trainer_open(talus_model *model, talus_data *data, const talu
     return status;
 }
 
+/* Why the run stopped matters more than why its report could not be written. */
+static void report_stop(talus_trainer *run, talus_status status) {
+    char message[TL_MESSAGE_SIZE];
+    (void)snprintf(message, sizeof message, "%s", talus_error());
+    if (tl_report_so_far(run, status == TALUS_CANCELLED ? TALUS_STOP_CANCELLED : TALUS_STOP_DIVERGED) != TALUS_OK)
+        tl_notify(&run->model->notices, "%s", talus_error());
+    tl_set_message("%s", message);
+}
+
 /* A cancelled run keeps what it learnt. */
 static talus_status end_call(talus_trainer *run, talus_status status) {
     if (status == TALUS_CANCELLED && !run->is_finished && run->trainer.progress.step > run->first_step) {
         talus_status saved = tl_run_checkpoint(run);
         status = saved == TALUS_OK ? status : saved;
     }
+    if (status == TALUS_CANCELLED || status == TALUS_DIVERGED)
+        report_stop(run, status);
     /* The device still has the weights that a full disk did not take. */
     if (status != TALUS_OK && status != TALUS_CANCELLED && status != TALUS_WRITE_FAILED)
         run->failure = status;
@@ -182,7 +196,8 @@ talus_status talus_trainer_save(talus_trainer *trainer, const char *path) {
     if (!path && !trainer->options.out)
         return tl_fail(TALUS_BAD_INPUT, "%s: there is no file to write; give a path, or set out", __func__);
     TL_TRY(talus_trainer_sync(trainer));
-    return path ? tl_model_save(trainer->model->network, path) : write_output(trainer);
+    talus_status status = path && tl_run_writes(trainer) ? tl_model_save(trainer->model->network, path) : TALUS_OK;
+    return tl_ranks_agree(tl_run_ranks(trainer), path ? status : write_output(trainer), NULL);
 }
 
 static talus_status evaluate_other(talus_trainer *run, talus_data *data, const talus_evaluate_options *options,
@@ -212,20 +227,29 @@ talus_status talus_trainer_evaluate(talus_trainer *trainer, talus_data *data, co
     return status;
 }
 
+static talus_status test(talus_trainer *run) {
+    if (run->test.items.count == 0)
+        return TALUS_OK;
+    talus_figures *own = NULL, **figures = run->options.figures ? run->options.figures : &own;
+    talus_evaluate_result found;
+    TL_TRY(tl_run_measure(run, &run->test.items, figures, &found));
+    run->result.accuracy = found.accuracy;
+    run->result.test_loss = found.loss;
+    talus_status status = tl_events_write(&run->events, run->model->network->progress.step, "test", *figures);
+    talus_figures_destroy(own);
+    return status;
+}
+
 static talus_status finish(talus_trainer *run) {
     TL_TRY(tl_review_catch_up(run));
     TL_TRY(tl_run_fetch(run));
     TL_TRY(tl_review_keep(run));
-    tl_trainer_close(&run->trainer);
+    const tl_trainer was = run->trainer;
+    tl_crew_close(&run->crew, &run->trainer);
     run->is_finished = true;
-    TL_TRY(write_output(run));
-    if (run->test.items.count == 0)
-        return TALUS_OK;
-    talus_evaluate_result found;
-    TL_TRY(tl_run_measure(run, &run->test.items, run->options.figures, &found));
-    run->result.accuracy = found.accuracy;
-    run->result.test_loss = found.loss;
-    return TALUS_OK;
+    TL_TRY(tl_ranks_agree(tl_run_ranks(run), write_output(run), NULL));
+    talus_status status = test(run);
+    return tl_ranks_agree(tl_run_ranks(run), status == TALUS_OK ? tl_report_finished(run, &was) : status, NULL);
 }
 
 talus_status talus_trainer_finish(talus_trainer *trainer) {

@@ -2,9 +2,12 @@
  * run_review.c validates and reports, and run.c saves, finishes and has the public calls. */
 #pragma once
 
+#include "train/crew.h"
 #include "train/evaluate.h"
+#include "train/events.h"
 #include "train/handles.h"
 #include "train/log.h"
+#include "train/report/report.h"
 
 /* Data of one purpose. `data` is the caller's or `own`, and NULL if there is none. */
 typedef struct tl_part {
@@ -26,6 +29,7 @@ struct talus_trainer {
     tl_preprocessing first_preprocessing[TL_MAX_COLUMNS];
 
     tl_trainer trainer;
+    tl_crew crew;
     tl_reporter reporter;
     int64_t first_step, saved_step, chunk;
     double first_step_ended; /* in running time */
@@ -34,6 +38,8 @@ struct talus_trainer {
     bool has_fetched, is_finished;
 
     tl_log log;
+    tl_events events;
+    tl_curves curves;
     bool watches;             /* something depends on the monitored figure */
     bool higher_is_better;    /* for that figure */
     talus_figures *validated; /* of the last validation, or NULL */
@@ -48,18 +54,24 @@ talus_status tl_run_choose_path(talus_trainer *run);
  * TALUS_OK then means that the work should be tried again. */
 talus_status tl_run_step_down(talus_trainer *run, talus_status status);
 
+/* ranks.c. Checks that every process has the same job, and gives all the weights of the first. */
+talus_status tl_run_align_ranks(talus_trainer *run);
+
 /* run_steps.c */
 talus_status tl_run_steps(talus_trainer *run, int64_t steps);
 /* tl_evaluate with the run's present weights. */
 talus_status tl_run_evaluate(talus_trainer *run, const tl_items *items, const talus_evaluate_options *options,
                              talus_evaluate_result *result);
-/* An evaluation of the run's own: the caller hears of training's steps alone, but may still cancel. */
+/* For work of the run's own: the caller hears of training's steps alone, but may still cancel. */
+tl_reporter tl_run_reporter(talus_trainer *run);
+/* An evaluation that reports so. */
 talus_status tl_run_measure(talus_trainer *run, const tl_items *items, talus_figures **figures,
                             talus_evaluate_result *result);
 
 /* run_review.c */
 talus_status tl_review_prepare(talus_trainer *run);
-talus_status tl_review_open_log(talus_trainer *run);
+/* The log, the events and the report's curves. */
+talus_status tl_review_open_records(talus_trainer *run);
 /* The next step after which there is something to validate or report; INT64_MAX if there is none. */
 int64_t tl_review_next(const talus_trainer *run);
 /* Does what is due after the step just taken. */
@@ -76,6 +88,15 @@ talus_status tl_run_fetch(talus_trainer *run);
 talus_status tl_run_checkpoint(talus_trainer *run);
 /* Refuses a run that has failed or is finished. */
 talus_status tl_run_require_live(const talus_trainer *run);
+
+/* The processes that share the run, or NULL. */
+static inline talus_ranks *tl_run_ranks(const talus_trainer *run) {
+    return run->model->options.ranks;
+}
+
+static inline bool tl_run_writes(const talus_trainer *run) {
+    return tl_is_first_rank(tl_run_ranks(run));
+}
 
 static inline const tl_progress *tl_run_progress(const talus_trainer *run) {
     return run->trainer.network ? &run->trainer.progress : &run->model->network->progress;

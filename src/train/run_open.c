@@ -34,11 +34,18 @@ static talus_status refuse_to_replace(const char *output) {
 static talus_status check_outputs(talus_trainer *run) {
     const talus_model *model = run->model;
     const char *log = run->options.log, *source = model->network->source;
-    if (run->options.out)
+    if (run->options.out && tl_run_writes(run))
         TL_TRY(tl_run_choose_path(run));
     const char *out = run->path.data;
     if (out && !model->is_from_checkpoint && tl_file_same(out, source))
         return refuse_to_replace(out);
+    const char *report = run->options.report;
+    if (report && out && (strcmp(report, out) == 0 || tl_file_same(report, out)))
+        return tl_fail(TALUS_BAD_INPUT, "%s is both the report and the output; give each a name of its own", report);
+    if (report && (tl_file_same(report, source) || (run->options.resume && tl_file_same(report, run->options.resume))))
+        return refuse_to_replace(report);
+    if (report)
+        TL_TRY(tl_page_check(report));
     if (!log)
         return TALUS_OK;
     if (out && (strcmp(log, out) == 0 || tl_file_same(log, out)))
@@ -97,7 +104,7 @@ static talus_status fit(const talus_trainer *run, tl_part *part, tl_split split,
     if (!part->data)
         return TALUS_OK;
     const tl_dataset *dataset = tl_data_split(part->data, split);
-    const char *outputs[] = {run->path.data, run->options.log};
+    const char *outputs[] = {run->path.data, run->options.log, run->options.report};
     for (int i = 0; i < TL_LENGTH(outputs); i++)
         if (outputs[i] && tl_dataset_reads(dataset, outputs[i]))
             return refuse_to_replace(outputs[i]);
@@ -163,34 +170,58 @@ static void announce(const talus_trainer *run) {
         tl_notify(&model->notices, "this card has tensor cores, which --dtype bf16 would use");
 }
 
-static talus_status open_trainer(talus_trainer *run) {
+static void announce_sharing(const talus_trainer *run) {
+    const tl_membership *member = &run->trainer.member;
+    const tl_notices *notices = &run->model->notices;
+    if (!member->ranks || run->first_step >= run->result.final_step)
+        return;
+    int64_t items = run->trainer.full.items;
+    const char *members = tl_run_ranks(run) ? "ranks" : "devices";
+    tl_notify(notices, "%d %s take up to %lld items each at a time, and sum their gradients through %s",
+              member->ranks->count, members, (long long)run->trainer.full.program.batch, run->trainer.carrier->name);
+    if (items < member->ranks->count)
+        tl_notify(notices, "a batch of %lld leaves some %s idle; --batch is the total for all of them",
+                  (long long)items, members);
+}
+
+static talus_status prepare_trainer(talus_trainer *run) {
     talus_model *model = run->model;
     tl_target target = model->target;
     tl_target_tune_for(&target, model->network, run->result.final_step - model->network->progress.step);
     if (target.planning.choice != model->target.planning.choice)
         tl_notify(&model->notices, "this is a long job, so any kernels that have not been timed yet are timed first");
-    return tl_trainer_open(&run->trainer, &target, model->network, run->items, &model->notices);
+    return tl_trainer_prepare(&run->trainer, &target, model->network, run->items, &model->notices);
+}
+
+static talus_status start_trainer(talus_trainer *run) {
+    return tl_crew_open(&run->crew, &run->trainer, &run->model->options, run->options.sync_batch_norm,
+                        &run->model->notices);
 }
 
 talus_status tl_run_step_down(talus_trainer *run, talus_status status) {
     double started = tl_seconds();
-    while (tl_model_step_down(run->model, run->trainer.target.device, status)) {
+    /* The other ranks could not follow. */
+    while (!tl_run_ranks(run) && tl_model_step_down(run->model, run->trainer.target.device, status)) {
         if (run->trainer.progress.step > run->model->network->progress.step)
             TL_TRY(tl_run_fetch(run));
         run->paused_seconds += run->trainer.planning_seconds;
         run->model->network->progress.watch = run->trainer.progress.watch;
         tl_trainer_close(&run->trainer);
-        status = open_trainer(run);
+        status = prepare_trainer(run);
+        status = status == TALUS_OK ? start_trainer(run) : status;
     }
     run->paused_seconds += tl_seconds() - started;
     return status;
 }
 
-talus_status tl_run_open(talus_trainer *run, const talus_train_options *options) {
+/* All that needs no other rank. */
+static talus_status settle(talus_trainer *run, const talus_train_options *options) {
     TL_TRY(tl_options_read("talus_train_options", options, &run->options, sizeof run->options));
     if (run->options.figures)
         *run->options.figures = NULL;
     TL_TRY(tl_check_train_options(&run->options));
+    if (!tl_run_writes(run))
+        run->options.log = run->options.report = run->options.tensorboard = NULL;
     TL_TRY(tl_model_require_loss(run->model));
     TL_TRY(prepare(run));
     const tl_model *network = run->model->network;
@@ -198,7 +229,15 @@ talus_status tl_run_open(talus_trainer *run, const talus_train_options *options)
     run->result.final_step = tl_max(run->first_step, tl_final_step(network, run->items->count));
     TL_TRY(tl_review_prepare(run));
     announce(run);
-    TL_TRY(tl_run_step_down(run, open_trainer(run)));
+    return prepare_trainer(run);
+}
+
+talus_status tl_run_open(talus_trainer *run, const talus_train_options *options) {
+    talus_ranks *ranks = tl_run_ranks(run);
+    TL_TRY(tl_ranks_agree(ranks, settle(run, options), NULL));
+    TL_TRY(tl_run_align_ranks(run));
+    TL_TRY(tl_run_step_down(run, start_trainer(run)));
+    announce_sharing(run);
     run->reporter = tl_reporter_start(run->options.on_progress, run->options.user);
-    return tl_review_open_log(run);
+    return tl_ranks_agree(ranks, tl_review_open_records(run), NULL);
 }

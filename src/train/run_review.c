@@ -129,7 +129,10 @@ talus_status tl_review_figures(const talus_trainer *run, const talus_figures *va
     return tl_figures_check(figures);
 }
 
-talus_status tl_review_open_log(talus_trainer *run) {
+talus_status tl_review_open_records(talus_trainer *run) {
+    TL_TRY(tl_report_open(run));
+    if (run->options.tensorboard)
+        TL_TRY(tl_events_open(&run->events, run->options.tensorboard, run->first_step));
     if (!run->options.log)
         return TALUS_OK;
     talus_figures blank = {0}, columns = {0};
@@ -149,7 +152,7 @@ static int64_t steps_between_calls(const talus_trainer *run) {
 
 static int64_t steps_between_rows(const talus_trainer *run) {
     int64_t every = run->options.report_every ? run->options.report_every : STEPS_BETWEEN_ROWS;
-    return run->options.log ? every : 0;
+    return run->options.log || run->options.tensorboard ? every : 0;
 }
 
 static bool reviews(const talus_trainer *run) {
@@ -161,6 +164,7 @@ int64_t tl_review_next(const talus_trainer *run) {
     const tl_training *training = training_of(run);
     int64_t next = tl_min(tl_next_multiple(progress->step, steps_between_calls(run)),
                           tl_next_multiple(progress->step, steps_between_rows(run)));
+    next = tl_min(next, tl_next_multiple(progress->step, run->curves.stride));
     if (!reviews(run))
         return next;
     if (training->validate_every)
@@ -178,7 +182,7 @@ static talus_status validate(talus_trainer *run) {
     talus_figures_destroy(run->validated);
     run->validated = figures;
     run->validated_step = run->trainer.progress.step;
-    return TALUS_OK;
+    return tl_curves_add_validation(&run->curves, run->validated_step, figures);
 }
 
 static double score_of(const talus_trainer *run) {
@@ -199,9 +203,7 @@ static talus_status cut_rate(talus_trainer *run) {
     tl_notify(&run->model->notices, "step %lld: the %s has not improved, so the rate falls to %.3g%s",
               (long long)progress->step, monitor_of(run), tl_rate_at(training, progress, progress->step),
               reloads ? ", and the best weights return" : "");
-    if (reloads)
-        TL_TRY(tl_trainer_load_spare(&run->trainer));
-    return tl_trainer_send_progress(&run->trainer);
+    return tl_crew_revise(&run->crew, &run->trainer, reloads);
 }
 
 static talus_status judge(talus_trainer *run) {
@@ -234,8 +236,10 @@ static talus_status report(talus_trainer *run, bool ends_period, talus_figures *
     TL_TRY(tl_review_figures(run, ends_period ? run->validated : NULL, figures));
     if (progress->watch.owes_validation)
         TL_TRY(judge(run));
-    if (logs)
+    if (logs) {
         TL_TRY(tl_log_write(&run->log, figures));
+        TL_TRY(tl_events_write(&run->events, progress->step, "train", figures));
+    }
     talus_status status = tl_figures_deliver(figures, calls ? run->options.on_step : NULL, run->options.user);
     talus_status after = tl_figures_deliver(figures, ends_period ? run->options.on_epoch : NULL, run->options.user);
     return status == TALUS_OK ? after : status;
@@ -256,6 +260,8 @@ talus_status tl_review_step(talus_trainer *run) {
     tl_progress *progress = &run->trainer.progress;
     int64_t every = training_of(run)->validate_every;
     progress->watch.owes_validation = reviews(run) && (every ? progress->step % every == 0 : progress->cursor == 0);
+    if (is_multiple(progress->step, run->curves.stride))
+        TL_TRY(tl_curves_add_step(&run->curves, training_of(run), progress));
     return review(run);
 }
 

@@ -79,6 +79,24 @@ talus_status tl_tally_add(tl_tally *tally, tl_worker *worker) {
     return tally->by_class.data ? count_classes(tally, worker) : TALUS_OK;
 }
 
+static talus_status join_counts(tl_tally *tally, talus_ranks *ranks, tl_array *counts) {
+    if (!counts->data)
+        return TALUS_OK;
+    int64_t count = tl_shape_count(&counts->shape);
+    TL_TRY(tl_ranks_abandon(ranks, reserve(tally, tl_array_bytes(counts))));
+    tl_convert(tally->scratch.data, TALUS_F64, counts->data, TALUS_I64, count);
+    TL_TRY(tl_ranks_sum(ranks, tally->scratch.data, tally->scratch.data, count, TALUS_F64));
+    tl_convert(counts->data, TALUS_I64, tally->scratch.data, TALUS_F64, count);
+    return TALUS_OK;
+}
+
+talus_status tl_tally_join_ranks(tl_tally *tally, talus_ranks *ranks) {
+    TL_TRY(tl_ranks_sum(ranks, tally->all.sums, tally->all.sums, TL_MAX_MEASURES, TALUS_F64));
+    TL_TRY(tl_ranks_sum(ranks, tally->all.counts, tally->all.counts, TL_MAX_MEASURES, TALUS_F64));
+    TL_TRY(join_counts(tally, ranks, &tally->by_class));
+    return join_counts(tally, ranks, &tally->confusion);
+}
+
 static double ratio(double part, double whole) {
     return whole != 0 ? part / whole : NAN;
 }

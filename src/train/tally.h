@@ -1,6 +1,7 @@
 /* Adds up the results of an evaluation's batches, and turns them into figures. It borrows the network. */
 #pragma once
 
+#include "dist/ranks.h"
 #include "train/figures.h"
 #include "train/server.h"
 
@@ -23,6 +24,8 @@ enum { TL_MOST_CONFUSED_CLASSES = 4096 };
 
 talus_status tl_tally_start(tl_tally *tally, const tl_model *network, bool training, bool with_confusion);
 talus_status tl_tally_add(tl_tally *tally, tl_worker *worker);
+/* Adds what the other ranks have counted. */
+talus_status tl_tally_join_ranks(tl_tally *tally, talus_ranks *ranks);
 void tl_tally_release(tl_tally *tally);
 
 /* "loss", each loss and each metric; and the figures by class. With nothing added yet, each is NaN. */

@@ -1,7 +1,9 @@
 #include "train/target.h"
 
 #include "core/dtype.h"
+#include "core/numbers.h"
 #include "core/os/machine.h"
+#include "dist/devices.h"
 
 static const double long_job_seconds = 60;
 
@@ -32,10 +34,26 @@ static talus_status settle_on(tl_device *device, const talus_model_options *opti
     return TALUS_OK;
 }
 
-talus_status tl_target_open(const talus_model_options *options, const tl_notices *notices, tl_target *target) {
+talus_status tl_target_open_at(const talus_model_options *options, int place, const tl_notices *notices,
+                               tl_target *target) {
+    tl_label own;
     tl_device *device = NULL;
-    TL_TRY(tl_device_open(options->device, notices, &device));
+    TL_TRY(tl_device_for_place(options->device, place, &own));
+    TL_TRY(tl_device_open(own.text[0] ? own.text : options->device, notices, &device));
     return settle_on(device, options, notices, target);
+}
+
+void tl_target_share_processors(tl_target *target, const talus_model_options *options, int sharers) {
+    if (!options->threads && target->device->kind == TL_CPU)
+        target->planning.threads = (int)tl_max(target->device->processors / sharers, 1);
+}
+
+talus_status tl_target_open(const talus_model_options *options, const tl_notices *notices, tl_target *target) {
+    const talus_ranks *ranks = options->ranks;
+    TL_TRY(tl_target_open_at(options, ranks ? ranks->place : 0, notices, target));
+    if (ranks)
+        tl_target_share_processors(target, options, ranks->sharers);
+    return TALUS_OK;
 }
 
 bool tl_target_step_down(talus_status status, const talus_model_options *options, const tl_notices *notices,

@@ -15,6 +15,11 @@ typedef struct tl_target {
 
 /* Leaves `target` alone on failure. */
 talus_status tl_target_open(const talus_model_options *options, const tl_notices *notices, tl_target *target);
+/* The same for the device at `place` in the options' list. */
+talus_status tl_target_open_at(const talus_model_options *options, int place, const tl_notices *notices,
+                               tl_target *target);
+/* Unless the options give a number of threads, leaves it its part of the processors. */
+void tl_target_share_processors(tl_target *target, const talus_model_options *options, int sharers);
 /* If `status` says that a device which "auto" chose cannot do the work, moves to the next device and gives true: the
  * caller should then try again. */
 bool tl_target_step_down(talus_status status, const talus_model_options *options, const tl_notices *notices,

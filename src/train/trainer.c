@@ -13,8 +13,15 @@ enum { HISTORY = TL_RECENT_LOSSES + 1 };
 const char tl_divergence_hint[] =
     "try a lower learning rate (--lr), or scale the inputs to about 1 (--scale); --debug shows where it arises";
 
+/* Of all ranks together. */
 static int64_t full_batch(const tl_trainer *trainer) {
-    return tl_min(trainer->network->training.batch, trainer->items->count);
+    int64_t batches = trainer->member.division == TL_BY_BATCHES ? trainer->member.sharing.ranks : 1;
+    return tl_min(batches * trainer->network->training.batch, trainer->items->count);
+}
+
+/* A rank that takes whole batches draws for them what one trainer would: its count of batches runs ahead by this. */
+static int64_t batches_ahead(const tl_trainer *trainer) {
+    return trainer->member.division == TL_BY_BATCHES ? trainer->member.sharing.rank : 0;
 }
 
 static talus_status upload(tl_trainer *trainer, const tl_slot *slot, const void *host) {
@@ -34,13 +41,30 @@ static void release_stepper(tl_stepper *stepper) {
     tl_program_release(&stepper->program);
 }
 
-static talus_status make_stepper(tl_trainer *trainer, int64_t batch, tl_stepper *stepper) {
-    tl_feed feed = tl_feed_for(trainer->network, trainer->items, batch);
+static tl_feed own_feed(const tl_trainer *trainer, int64_t items) {
+    const tl_membership *member = &trainer->member;
+    tl_portion own = tl_portion_of(member->sharing, items);
+    tl_feed feed = tl_feed_for(trainer->network, trainer->items, own.count);
+    feed.division = member->division;
+    feed.ranks = member->sharing.ranks;
+    if (feed.division != TL_UNDIVIDED)
+        feed.share = (tl_share){.first = own.first,
+                                .count = own.count,
+                                .total = items,
+                                .first_drawn = feed.division == TL_BY_BATCHES ? 0 : own.first,
+                                .is_idle = own.is_stand_in,
+                                .exchange = trainer->carrier ? &trainer->carrier->exchange : NULL};
+    return feed;
+}
+
+static talus_status make_stepper(tl_trainer *trainer, int64_t items, tl_stepper *stepper) {
+    tl_feed feed = own_feed(trainer, items);
+    stepper->items = items;
     feed.dtype = trainer->target.dtype;
     feed.staged = trainer->feeder.reader != NULL;
     tl_lowered lowered;
     TL_TRY(tl_lower_training(trainer->network, &feed, HISTORY, &lowered));
-    TL_TRY(tl_program_create(&trainer->target, &lowered, batch, &stepper->program));
+    TL_TRY(tl_program_create(&trainer->target, &lowered, feed.batch, &stepper->program));
     tl_binding binding = {&trainer->target, trainer->network, trainer->stream, &trainer->server.parameters,
                           &trainer->store};
     return tl_program_bind(&stepper->program, &binding, &stepper->runner);
@@ -48,6 +72,7 @@ static talus_status make_stepper(tl_trainer *trainer, int64_t batch, tl_stepper 
 
 tl_itinerary tl_trainer_itinerary(const tl_trainer *trainer) {
     return (tl_itinerary){.batch = full_batch(trainer),
+                          .sharing = trainer->member.sharing,
                           .training = true,
                           .shuffle = trainer->network->training.shuffle,
                           .seed = (uint64_t)trainer->progress.seed,
@@ -103,11 +128,12 @@ static talus_status place_data(tl_trainer *trainer, const tl_notices *notices) {
 talus_status tl_trainer_send_progress(tl_trainer *trainer) {
     int64_t counters[TL_COUNTER_COUNT];
     tl_progress_to_counters(&trainer->progress, counters);
+    counters[TL_COUNTER_BATCH] += batches_ahead(trainer);
     return upload(trainer, tl_program_slot(&trainer->full.program, TL_SLOT_COUNTERS, 0), counters);
 }
 
-talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_model *network, const tl_items *items,
-                             const tl_notices *notices) {
+talus_status tl_trainer_prepare(tl_trainer *trainer, const tl_target *target, tl_model *network, const tl_items *items,
+                                const tl_notices *notices) {
     *trainer = (tl_trainer){.target = *target, .network = network, .items = items};
     for (int i = 0; i < network->loss_count; i++)
         trainer->losses[i] = NAN;
@@ -117,6 +143,25 @@ talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_mo
     trainer->progress = network->progress;
     trainer->progress.items = items->count;
     trainer->progress.dtype = target->dtype;
+    return TALUS_OK;
+}
+
+/* Every rank tries for NCCL, as another may have a card where this one has none. */
+static talus_status open_carrier(tl_trainer *trainer, const tl_notices *notices) {
+    talus_ranks *ranks = trainer->member.ranks;
+    tl_device *device = trainer->target.device;
+    talus_status status = tl_nccl_carrier_open(ranks, device, &trainer->carrier);
+    if (status != TALUS_NO_DEVICE || ranks->is_over)
+        return status;
+    if (device->kind == TL_CUDA)
+        tl_notify(notices, "gradients pass through the host, which is slower than NCCL: %s", talus_error());
+    return tl_host_carrier_open(ranks, device, &trainer->carrier);
+}
+
+talus_status tl_trainer_start(tl_trainer *trainer, const tl_notices *notices) {
+    const tl_target *target = &trainer->target;
+    if (trainer->member.ranks)
+        TL_TRY(open_carrier(trainer, notices));
     TL_TRY(target->device->backend->open_stream(target->device, &trainer->stream));
     TL_TRY(place_data(trainer, notices));
     /* One step an epoch does not repay timing its kernels. */
@@ -125,11 +170,19 @@ talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_mo
     return tl_trainer_send_progress(trainer);
 }
 
+talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_model *network, const tl_items *items,
+                             const tl_notices *notices) {
+    TL_TRY(tl_trainer_prepare(trainer, target, network, items, notices));
+    return tl_trainer_start(trainer, notices);
+}
+
 void tl_trainer_close(tl_trainer *trainer) {
     release_stepper(&trainer->last);
     release_stepper(&trainer->full);
     if (trainer->stream)
         trainer->target.device->backend->close_stream(trainer->stream);
+    if (trainer->carrier)
+        trainer->carrier->close(trainer->carrier);
     tl_feeder_close(&trainer->feeder);
     tl_store_release(&trainer->store);
     tl_server_release(&trainer->server);
@@ -173,6 +226,7 @@ static talus_status collect(tl_trainer *trainer, int64_t queued) {
                        trainer->target.device->name, (long long)reached, (long long)expected);
     for (int64_t step = tl_max(progress->step, reached - TL_RECENT_LOSSES); step < reached; step++)
         remember_loss(progress, tl_element_get(&history, real, step % HISTORY));
+    counters[TL_COUNTER_BATCH] -= batches_ahead(trainer);
     tl_progress_from_counters(progress, counters);
     if (reached < expected)
         return tl_fail(TALUS_DIVERGED, "the loss became %s at step %lld; %s",
@@ -208,7 +262,7 @@ talus_status tl_trainer_advance(tl_trainer *trainer, int64_t most) {
     while (queued < most) {
         int64_t steps = tl_min(most - queued, tl_ceil_div(items - cursor, step_items));
         int64_t taken = tl_min(items - cursor, steps * step_items), rest = taken % batch;
-        if (rest && (rest != trainer->last.program.batch || !trainer->last.runner)) {
+        if (rest && (rest != trainer->last.items || !trainer->last.runner)) {
             if (queued)
                 break;
             TL_TRY(prepare_last(trainer, rest));

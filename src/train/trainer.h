@@ -2,13 +2,22 @@
  * The trainer borrows the network and the items, which must outlive it. */
 #pragma once
 
+#include "dist/carriers.h"
 #include "train/feeder.h"
 #include "train/server.h"
 
 typedef struct tl_stepper {
     tl_program program;
     tl_runner *runner;
+    int64_t items; /* that a run takes, on all ranks together */
 } tl_stepper;
+
+/* A trainer's part among several that take the same steps. All zeros for one alone. */
+typedef struct tl_membership {
+    talus_ranks *ranks; /* if NULL, it does its share of the work but exchanges nothing, which serves for timing */
+    tl_division division;
+    tl_sharing sharing;
+} tl_membership;
 
 /* A zeroed trainer may be closed. */
 typedef struct tl_trainer {
@@ -18,6 +27,9 @@ typedef struct tl_trainer {
     tl_progress progress;           /* of the steps that the device has finished */
     double losses[TL_MAX_MEASURES]; /* of the last of them, each before its weight; NaN if it is not known */
     double planning_seconds;        /* spent on plans for short batches */
+
+    tl_membership member;
+    tl_carrier *carrier; /* if it has ranks */
 
     tl_stream *stream;
     tl_server server;      /* owns the parameters, so between steps it evaluates them where they are */
@@ -30,6 +42,11 @@ typedef struct tl_trainer {
  * Close the trainer whatever the status. */
 talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_model *network, const tl_items *items,
                              const tl_notices *notices);
+/* Its two halves, between which `member` may be set. The first works on the host alone, so a trainer may then be
+ * copied; the second only reads the network, and all ranks call it together. */
+talus_status tl_trainer_prepare(tl_trainer *trainer, const tl_target *target, tl_model *network, const tl_items *items,
+                                const tl_notices *notices);
+talus_status tl_trainer_start(tl_trainer *trainer, const tl_notices *notices);
 void tl_trainer_close(tl_trainer *trainer);
 
 /* Runs from 1 to `most` steps, as many as can be queued together, and waits for them.

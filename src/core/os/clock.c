@@ -2,10 +2,18 @@
 
 #include <time.h>
 
-double tl_seconds(void) {
+static double read_clock(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double tl_seconds(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+double tl_calendar_seconds(void) {
+    return read_clock(CLOCK_REALTIME);
 }
 
 void tl_sleep(double seconds) {

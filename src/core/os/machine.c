@@ -146,6 +146,10 @@ tl_label tl_processor_model(void) {
     return model.text[0] ? model : (tl_label){"CPU"};
 }
 
+tl_label tl_allowed_processors(void) {
+    return read_field("/proc/self", "status", "Cpus_allowed_list");
+}
+
 tl_label tl_boot_identity(void) {
     return read_field("/proc/sys/kernel/random", "boot_id", "");
 }

@@ -6,6 +6,9 @@
 /* The threads worth running: the least that affinity, cgroup quotas and OMP_NUM_THREADS allow. */
 int tl_usable_processors(void);
 
+/* The processors that affinity allows, as the system lists them: "0-3,8". */
+tl_label tl_allowed_processors(void);
+
 /* Both are within cgroup limits. What is available includes caches that the system can drop, and free swap. */
 size_t tl_total_memory(void);
 size_t tl_available_memory(void);

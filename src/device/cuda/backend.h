@@ -28,7 +28,7 @@ struct tl_stream {
         tl_cu_event emptied;
     } stages[TL_STAGE_COUNT];
     int next_stage;
-    tl_cu_event handed; /* orders it with a stream that it uploads for; made when first needed */
+    tl_cu_event handed; /* orders it with a stream that it follows; made when first needed */
 };
 
 /* Driver calls go between these two, which lend the calling thread the device's context and then restore the host's.
@@ -50,6 +50,8 @@ talus_status tl_cuda_upload(tl_stream *stream, tl_buffer to, size_t offset, cons
 talus_status tl_cuda_download(tl_stream *stream, void *host, tl_buffer from, size_t offset, size_t bytes);
 talus_status tl_cuda_zero(tl_stream *stream, tl_buffer buffer);
 talus_status tl_cuda_hand_over(tl_stream *stream, tl_buffer to, tl_stream *side, tl_buffer from, size_t bytes);
+/* Has the next work of `later` wait for all that `earlier` has been given. */
+talus_status tl_cuda_follow(tl_stream *later, tl_stream *earlier);
 
 /* compute.c */
 extern const tl_compute_calls tl_cuda_compute_calls;

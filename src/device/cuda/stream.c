@@ -88,21 +88,26 @@ talus_status tl_cuda_upload(tl_stream *stream, tl_buffer to, size_t offset, cons
                          "copying to the card");
 }
 
-static tl_cu_result follow(const tl_stream *later, const tl_stream *earlier, tl_cu_event event) {
+static tl_cu_result follow(tl_stream *later, const tl_stream *earlier) {
     const tl_cu_api *api = &later->cuda->api;
-    tl_cu_result result = api->cuEventRecord(event, earlier->handle);
-    return result ? result : api->cuStreamWaitEvent(later->handle, event, 0);
+    tl_cu_result result = later->handed ? 0 : api->cuEventCreate(&later->handed, TL_CU_EVENT_DISABLE_TIMING);
+    result = result ? result : api->cuEventRecord(later->handed, earlier->handle);
+    return result ? result : api->cuStreamWaitEvent(later->handle, later->handed, 0);
+}
+
+talus_status tl_cuda_follow(tl_stream *later, tl_stream *earlier) {
+    TL_TRY(tl_cuda_enter(later->cuda));
+    return tl_cuda_leave(later->cuda, follow(later, earlier), "ordering two streams");
 }
 
 talus_status tl_cuda_hand_over(tl_stream *stream, tl_buffer to, tl_stream *side, tl_buffer from, size_t bytes) {
     const tl_cu_api *api = &stream->cuda->api;
     TL_TRY(tl_cuda_enter(stream->cuda));
-    tl_cu_result result = side->handed ? 0 : api->cuEventCreate(&side->handed, TL_CU_EVENT_DISABLE_TIMING);
-    result = result ? result : follow(stream, side, side->handed);
+    tl_cu_result result = follow(stream, side);
     result = result
                  ? result
                  : api->cuMemcpyDtoDAsync_v2(tl_cuda_address(to, 0), tl_cuda_address(from, 0), bytes, stream->handle);
-    return tl_cuda_leave(stream->cuda, result ? result : follow(side, stream, side->handed), "copying on the card");
+    return tl_cuda_leave(stream->cuda, result ? result : follow(side, stream), "copying on the card");
 }
 
 talus_status tl_cuda_download(tl_stream *stream, void *host, tl_buffer from, size_t offset, size_t bytes) {

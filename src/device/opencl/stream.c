@@ -114,6 +114,8 @@ int32_t tl_opencl_enqueue(tl_stream *stream, tl_cl_handle kernel, uint32_t rank,
 
 talus_status tl_opencl_launch(tl_stream *stream, const tl_launch *launch) {
     TL_TRY(tl_opencl_reachable(stream->opencl));
+    if (launch->call.run)
+        return launch->call.run(launch->call.state, stream, launch->buffers);
     if (launch->groups <= 0)
         return TALUS_OK;
     const tl_cl_api *api = &stream->opencl->api;

@@ -105,8 +105,8 @@ static talus_status accumulate(const tl_marvin *net, const section_keys *keys, j
     if (replicas > 1)
         tl_notify(
             net->reader.lenient->notices,
-            "%s: train: the file asks for %lld GPUs; talus uses one device, and sums the gradients of %lld batches "
-            "for the same step",
+            "%s: train: the file asks for %lld GPUs, so a step sums the gradients of %lld batches, on however many "
+            "devices are used",
             net->reader.model->source, (long long)replicas, (long long)passes);
     TL_TRY(tl_marvin_set(train, "accumulate", json_integer(passes)));
     return tl_marvin_set(train, "gradient_scale", json_real(net->gradient_scale * (double)passes));
@@ -118,9 +118,11 @@ static talus_status read_section(tl_marvin *net, const char *name, json_t *secti
     TL_TRY(tl_marvin_tidy(net->arena, section));
     if (section)
         TL_TRY(tl_read_keys(&net->reader, section, TL_TABLES(display_keys, more), keys));
+    tl_integers gpus = keys->GPU.count > 0 ? keys->GPU : (tl_integers){1, (const int64_t[]){0}};
     return tl_marvin_set(net->job, name,
-                         json_pack("{sI sb sI}", "GPU", (json_int_t)(keys->GPU.count > 0 ? keys->GPU.values[0] : 0),
-                                   "debug_mode", keys->debug_mode, "display_iter", (json_int_t)keys->display_iter));
+                         json_pack("{sI so sb sI}", "GPU", (json_int_t)gpus.values[0], "GPUs",
+                                   tl_write_integers(gpus.values, more == solver_keys ? gpus.count : 1), "debug_mode",
+                                   keys->debug_mode, "display_iter", (json_int_t)keys->display_iter));
 }
 
 talus_status tl_marvin_solver(tl_marvin *net, json_t *section, json_t *train) {

@@ -83,15 +83,28 @@ static void track(tl_lowering *lowering, const tl_layer *layer, tl_moments seen,
 static tl_value *normalise_batch(tl_lowering *lowering, const tl_layer *layer, tl_value *x) {
     tl_graph *graph = lowering->graph;
     tl_normalisation how = describe(lowering, layer, 0);
+    const tl_feed *feed = lowering->feed;
+    how.spans_ranks = feed->division == TL_BY_ITEMS_SYNCED;
     if (TL_OWN(normalisation, layer)->statistics == OF_BATCH)
         return tl_normalise(graph, x, &how, NULL);
     const tl_model *model = lowering->model;
     int64_t samples = x->count / x->shape.dims[x->shape.rank - 1];
+    if (how.spans_ranks)
+        samples = samples / feed->batch * feed->share.total;
     bool is_frozen = model->layers[model->parameters[layer->parameters[RUNNING_MEAN]].layer].frozen;
     if (samples == 1 && lowering->stepping && !is_frozen && model->training.batch == 1)
         return tl_graph_fail(
             graph, TALUS_BAD_INPUT,
             "a batch of one gives it a single value to take a variance of; use a larger batch, or group_norm");
+    if (samples == 1 && feed->division == TL_BY_ITEMS && !is_frozen && model->training.batch < 2 * (int64_t)feed->ranks)
+        return tl_graph_fail(graph, TALUS_BAD_INPUT,
+                             "a share of one item gives it a single value to take a variance of; use a larger batch, "
+                             "or --sync-batch-norm");
+    if (feed->division != TL_UNDIVIDED &&
+        !is_frozen) /* every rank must sum the same statistics, even if it moves none */
+        for (int role = RUNNING_MEAN;
+             role <= (TL_OWN(normalisation, layer)->momentum < 0 ? BATCHES_TRACKED : RUNNING_VARIANCE); role++)
+            latest(lowering, layer, role);
     if (!lowering->training || is_frozen || samples == 1) { /* an epoch may end in a batch of one */
         tl_value *mean = tl_layer_operand(lowering, layer, RUNNING_MEAN);
         return tl_normalise_by(graph, x, &how, (tl_moments){mean, tl_layer_operand(lowering, layer, RUNNING_VARIANCE)});

@@ -18,7 +18,7 @@ static void *refuse(tl_graph *graph, const char *reason) {
     return tl_graph_fail(graph, TALUS_BAD_INPUT, "%s", reason);
 }
 
-static tl_value **differentiate(const tl_step *step, tl_value *objective) {
+static tl_value **differentiate(tl_step *step, tl_value *objective) {
     tl_graph *graph = step->graph;
     const tl_model *model = step->lowering->model;
     size_t room = (size_t)model->parameter_count + 1;
@@ -38,6 +38,8 @@ static tl_value **differentiate(const tl_step *step, tl_value *objective) {
     tl_gradients(graph, objective, operands, count, found);
     for (int i = 0; i < count; i++)
         gradients[indices[i]] = tl_as_type(graph, found[i], graph->real);
+    if (graph->share.exchange)
+        tl_step_join_ranks(step, gradients);
     return graph->status == TALUS_OK ? gradients : NULL;
 }
 
@@ -55,7 +57,8 @@ static tl_value *items_in_step(const tl_step *step, tl_value *pending) {
 static tl_value **accumulate(tl_step *step, tl_value *objective) {
     tl_graph *graph = step->graph;
     tl_value *pending = tl_counter(graph, tl_lower_counters(step->lowering), TL_COUNTER_PENDING, 0);
-    tl_value *items = items_in_step(step, pending), *batch = tl_constant(graph, (double)step->lowering->feed->batch);
+    double taken = (double)tl_run_items(step->lowering->feed);
+    tl_value *items = items_in_step(step, pending), *batch = tl_constant(graph, taken);
     tl_value **gradients = differentiate(step, tl_multiply(graph, objective, tl_divide(graph, batch, items)));
     for (int i = 0; gradients && i < step->lowering->model->parameter_count; i++)
         if (gradients[i]) {
@@ -63,8 +66,7 @@ static tl_value **accumulate(tl_step *step, tl_value *objective) {
             gradients[i] = tl_add(graph, gradients[i], only_if(graph, pending, sum));
             tl_assign_if(graph, step->allowed, sum, gradients[i]);
         }
-    tl_value *is_last =
-        tl_is_below(graph, tl_subtract(graph, items, pending), (double)step->lowering->feed->batch + 0.5);
+    tl_value *is_last = tl_is_below(graph, tl_subtract(graph, items, pending), taken + 0.5);
     step->allowed = only_if(graph, is_last, step->allowed);
     return gradients;
 }

@@ -9,12 +9,20 @@ typedef struct tl_step {
     tl_lowering *lowering;
     tl_graph *graph;
     const tl_training *training;
+    tl_value *loss, *is_sound; /* of the batch; and whether that is finite, as were all before it */
     tl_value *allowed;    /* whether this batch updates: its loss is finite, it ends a step, and nothing overflowed */
     tl_value *overflowed; /* NULL unless the loss is scaled */
     tl_value *number;     /* of steps completed */
     tl_value *rate, *corrected_rate; /* the second has Adam's bias corrections */
     tl_value *momentum, *look_ahead, *epsilon;
 } tl_step;
+
+/* step.c. Sets `loss`, `is_sound` and `allowed`. */
+void tl_step_judge(tl_step *step, tl_value *loss);
+
+/* ranks.c. Replaces the gradients, the losses and the new statistics by those of all ranks, and judges the step anew.
+ */
+void tl_step_join_ranks(tl_step *step, tl_value **gradients);
 
 /* gradients.c. Sets `allowed` and `overflowed`, and gives each parameter's gradient as the solver is to see it:
  * accumulated, unscaled and clipped. One that is not trained has NULL. */

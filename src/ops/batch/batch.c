@@ -41,8 +41,9 @@ tl_value *tl_take_batch(tl_graph *graph, tl_value *data, tl_value *counters, int
         for (int axis = 1; axis < shape.rank; axis++)
             shape.dims[axis] = axis + 1 < shape.rank ? shape.dims[axis + 1] : channels;
     }
-    tl_take_params params = {data->dtype,           items, batch, channels, size / channels, order == TL_SHUFFLED,
-                             order == TL_FROM_START};
+    tl_take_params params = {
+        data->dtype,       items, batch, channels, size / channels, order == TL_SHUFFLED, order == TL_FROM_START,
+        graph->share.first};
     tl_value *taken = tl_graph_value(graph, dtype, shape);
     if (!taken)
         return NULL;
@@ -75,7 +76,8 @@ void tl_end_batch(tl_graph *graph, tl_value *counters, tl_value *history, tl_val
                                   rules->step_items,
                                   overflowed ? rules->scale_steps : 0,
                                   rules->lowest_shift,
-                                  rules->highest_shift};
+                                  rules->highest_shift,
+                                  rules->extra_batches};
     tl_value *next_counters = tl_graph_next_contents(graph, counters);
     tl_value *next_history = tl_graph_next_contents(graph, history);
     tl_apply(graph, &(tl_application){&end_batch, &params, 1, .inputs = {counters, loss, flag},

@@ -11,7 +11,8 @@ enum { PIECE = 1024, LINE = 64 };
 
 static const char *item_of_row(const tl_take_params *params, void *const *buffers, int64_t row, int64_t item_bytes) {
     const int64_t *counters = buffers[1];
-    uint64_t item = (uint64_t)(params->from_start ? row : counters[TL_COUNTER_CURSOR] + row) % (uint64_t)params->items;
+    uint64_t item = (uint64_t)(params->from_start ? row : counters[TL_COUNTER_CURSOR] + params->first + row) %
+                    (uint64_t)params->items;
     if (params->shuffled)
         item = tl_shuffled((uint64_t)counters[TL_COUNTER_SEED], (uint64_t)counters[TL_COUNTER_EPOCH], item,
                            (uint64_t)params->items);

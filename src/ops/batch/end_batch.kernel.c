@@ -16,7 +16,7 @@ TALUS_OPERATION(end_batch, tl_end_batch_params,
             after[TL_COUNTER_STEP] = step + ends_step;
             after[TL_COUNTER_EPOCH] = before[TL_COUNTER_EPOCH] + ends_epoch;
             after[TL_COUNTER_CURSOR] = ends_epoch ? 0 : cursor;
-            after[TL_COUNTER_BATCH] = before[TL_COUNTER_BATCH] + 1;
+            after[TL_COUNTER_BATCH] = before[TL_COUNTER_BATCH] + 1 + p.extra_batches;
             after[TL_COUNTER_PENDING] = ends_step ? 0 : pending;
             after[TL_COUNTER_UPDATES] = before[TL_COUNTER_UPDATES] + ends_step - is_skipped;
         } else {

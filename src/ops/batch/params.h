@@ -9,6 +9,7 @@ typedef struct tl_take_params {
     talus_index type;
     talus_index items, batch, channels, positions;
     talus_index shuffled, from_start;
+    talus_index first; /* items that other ranks take, after the cursor */
 } tl_take_params;
 
 /* How many elements each item of the reference kernel takes. */
@@ -25,5 +26,5 @@ typedef struct tl_record_params {
 typedef struct tl_end_batch_params {
     tl_record_params record;
     talus_index overflowed_type;
-    talus_index items, step_items, scale_steps, lowest_shift, highest_shift; /* see tl_step_rules */
+    talus_index items, step_items, scale_steps, lowest_shift, highest_shift, extra_batches; /* see tl_step_rules */
 } tl_end_batch_params;

@@ -6,7 +6,8 @@ TALUS_OPERATION(take_batch, tl_take_params, (TALUS_IN(void, data), TALUS_IN(int6
     const talus_index size = p.channels * p.positions, part = (talus_index)TL_TAKEN_EACH * TALUS_GROUP_SIZE;
     const talus_index parts = (size + part - 1) / part;
     const talus_index row = talus_group() / parts, first = talus_group() % parts * part;
-    const uint64_t position = (uint64_t)(p.from_start ? row : counters[TL_COUNTER_CURSOR] + row) % (uint64_t)p.items;
+    const uint64_t position =
+        (uint64_t)(p.from_start ? row : counters[TL_COUNTER_CURSOR] + p.first + row) % (uint64_t)p.items;
     const talus_index source =
         (talus_index)(p.shuffled ? tl_shuffled((uint64_t)counters[TL_COUNTER_SEED],
                                                (uint64_t)counters[TL_COUNTER_EPOCH], position, (uint64_t)p.items)

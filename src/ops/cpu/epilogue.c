@@ -111,7 +111,7 @@ static void fetch(const tl_cpu_program *program, const tl_instruction *instructi
         void *to = real_at(program, place->data, row * place->pitch);
         int64_t first = tile.first + row * tile.pitch;
         if (term->code == TL_RANDOM)
-            program->epilogue->routines->random(to, data, (uint32_t)term->number, first, tile.columns);
+            program->epilogue->routines->random(to, data, (uint32_t)term->number, term->first + first, tile.columns);
         else if (!interleave(program, input, data, first, tile.columns, to))
             gather(program, input, data, first, tile.columns, to);
     }

@@ -206,8 +206,10 @@ tl_value *tl_transpose(tl_graph *graph, tl_value *x, const int *axes) {
 }
 
 tl_value *tl_random(tl_graph *graph, tl_value *counters, uint32_t stream, tl_shape shape) {
+    const tl_share *share = &graph->share;
+    int64_t first = share->first_drawn ? tl_shape_count(&shape) / share->count * share->first_drawn : 0;
     step map = {.inputs = {{.value = counters}},
-                .terms = {{.code = TL_RANDOM, .number = stream}},
+                .terms = {{.code = TL_RANDOM, .number = stream, .first = first}},
                 .input_count = 1,
                 .term_count = 1};
     return append(graph, &map, tl_graph_value(graph, graph->real, shape));

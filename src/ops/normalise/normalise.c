@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "ops/build.h"
+#include "ops/exchange/exchange.h"
 #include "ops/normalise/folded.h"
 
 /* x is seen as [sets, positions, groups, width], and all that is small broadcasts over that. */
@@ -16,6 +17,7 @@ typedef struct statistics {
     tl_value *offset;            /* the mean less the pivot */
     tl_value *inverse_deviation; /* of each group */
     tl_value *scale, *shift;
+    bool spans_ranks;
 } statistics;
 
 /* Each use has its own, so that fusion does not store one for several. */
@@ -39,6 +41,10 @@ static tl_value *channel_sums(const statistics *s, tl_value *x) {
 
 static tl_value *group_means(const statistics *s, tl_value *sums) {
     const int64_t *dims = s->view.dims;
+    const tl_share *share = &s->graph->share;
+    if (s->spans_ranks)
+        return tl_scale(s->graph, tl_sum_over_ranks(s->graph, sums),
+                        (double)share->count / (double)(dims[1] * share->total));
     if (dims[3] > 1)
         sums = tl_reshape(s->graph, tl_sum(s->graph, sums, 3, 3), TL_SHAPE(dims[0], 1, dims[2], 1));
     return tl_scale(s->graph, sums, 1 / (double)(dims[1] * dims[3]));
@@ -110,7 +116,8 @@ tl_value *tl_normalise(tl_graph *graph, tl_value *x, const tl_normalisation *how
         *moments = (tl_moments){0};
     if (!describe(graph, x, how, &s))
         return NULL;
-    if (how->groups == 0 && tl_folding_pays(x))
+    s.spans_ranks = how->spans_ranks;
+    if (how->groups == 0 && !s.spans_ranks && tl_folding_pays(x))
         return tl_normalise_folded(graph, x, how, moments);
     if (!is_narrow(x))
         s.pivot = group_means(&s, channel_sums(&s, widened(&s, x)));

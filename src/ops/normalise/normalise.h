@@ -9,6 +9,7 @@ typedef struct tl_normalisation {
     int64_t groups;
     double epsilon;
     tl_value *scale, *shift; /* [channels], `real`; each may be NULL */
+    bool spans_ranks;        /* with no groups: the statistics are those of the whole batch, not of the graph's share */
 } tl_normalisation;
 
 /* `real`, and [channels] or [items, groups]. The variance is the biased one. No gradient flows through them. */

@@ -18,6 +18,7 @@ typedef struct tl_warp_params {
     talus_index is_placed_at_random; /* otherwise the box is centred */
     talus_index least_area;          /* of the box, in TL_ZOOM_UNIT of x's; 0 for no zoom */
     talus_index is_nearest, fill, stream;
+    talus_index first_drawn; /* the row whose choices row 0 takes */
 } tl_warp_params;
 
 enum { TL_WARPED_EACH = 8 }; /* positions, by each item of the reference kernel */
@@ -59,7 +60,7 @@ typedef struct tl_warp_axis {
 } tl_warp_axis;
 
 TL_INLINE tl_warp_axis tl_draw_axis(tl_warp_params warp, uint64_t seed, uint64_t batch, talus_index row, int axis) {
-    const uint64_t first = (uint64_t)row * (TL_WARP_AXES + 1);
+    const uint64_t first = (uint64_t)(warp.first_drawn + row) * (TL_WARP_AXES + 1);
     tl_random_block words = tl_random_words(seed, (uint32_t)warp.stream, batch, first + (uint64_t)axis);
     int64_t box = warp.box[axis], stored = warp.stored[axis];
     if (warp.least_area > 0) {

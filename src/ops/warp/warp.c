@@ -34,7 +34,8 @@ tl_value *tl_warp(tl_graph *graph, tl_value *x, tl_value *counters, const tl_war
                              .least_area = tl_in_zoom_units(how->least_area),
                              .is_nearest = how->is_nearest,
                              .fill = how->fill,
-                             .stream = how->stream};
+                             .stream = how->stream,
+                             .first_drawn = graph->share.first_drawn};
     for (int axis = 0; axis < rank; axis++) {
         params.stored[missing + axis] = shape.dims[axis + 1];
         params.size[missing + axis] = shape.dims[axis + 1] = how->size[axis];
