@@ -17,7 +17,7 @@ ROWS = [
     {"src/core"},
     {"src/device"},
     {"src/ir", "src/kernel"},
-    {"src/ops"},
+    {"src/ops", "src/algorithms"},
     {"src/plan"},
     {"src/model", "src/optim", "src/sparse"},
     {"src/formats", "src/data", "src/dist"},

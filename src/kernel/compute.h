@@ -29,6 +29,13 @@ tl_stream *tl_context_stream(const talus_context *context);
 talus_status tl_context_kernel(talus_context *context, const talus_kernel_file *file, const char *name,
                                const talus_kernel **kernel);
 
+/* The same for a program from the library's own text, which may include any embedded file. */
+talus_status tl_context_program(talus_context *context, const char *source, const talus_program **program);
+
+/* A TALUS_RAW view of working memory that the context keeps. It lasts until the next such call, or if a sequence is
+ * being recorded, as long as the context. */
+talus_status tl_context_scratch(talus_context *context, int64_t bytes, talus_buffer *view);
+
 /* Launches with no context, and so on buffers alone. On a GPU this may be part of a tl_call. On the CPU it runs the
  * calling thread's share of the range, and `stream` is not used; elsewhere `team` is not. */
 talus_status tl_launch_bare(tl_stream *stream, const tl_team *team, const talus_kernel *kernel, int rank,

@@ -68,6 +68,11 @@ void talus_context_destroy(talus_context *context) { // NOLINT(misc-no-recursion
     for (tl_kept_program *kept; (kept = context->kept); free(kept)) {
         context->kept = kept->next;
         talus_program_destroy(kept->program);
+        free(kept->source);
+    }
+    for (tl_working_block *block; (block = context->scratch); free(block)) {
+        context->scratch = block->older;
+        backend->release(context->device, block->memory);
     }
     free(context);
 }
@@ -139,6 +144,47 @@ talus_status tl_context_kernel(talus_context *context, const talus_kernel_file *
         context->kept = kept;
     }
     return talus_program_find(kept->program, name, kernel);
+}
+
+talus_status tl_context_program(talus_context *context, const char *source, const talus_program **program) {
+    tl_kept_program *kept = context->kept;
+    while (kept && (!kept->source || strcmp(kept->source, source) != 0))
+        kept = kept->next;
+    if (!kept) {
+        tl_kept_program made = {.next = context->kept};
+        talus_status status = tl_program_compile_own(context, source, &made.program);
+        if (status != TALUS_OK)
+            return status == TALUS_OUT_OF_MEMORY ? status : TALUS_NO_DEVICE;
+        if (!(made.source = strdup(source)) || !(kept = malloc(sizeof *kept))) {
+            talus_program_destroy(made.program);
+            free(made.source);
+            return tl_out_of_memory();
+        }
+        *kept = made;
+        context->kept = kept;
+    }
+    *program = kept->program;
+    return TALUS_OK;
+}
+
+talus_status tl_context_scratch(talus_context *context, int64_t bytes, talus_buffer *view) {
+    const tl_backend *backend = context->device->backend;
+    tl_working_block *block = context->scratch;
+    if (!block || (block->is_recorded && block->memory.bytes < (size_t)bytes)) {
+        if (!(block = malloc(sizeof *block)))
+            return tl_out_of_memory();
+        *block = (tl_working_block){.older = context->scratch};
+        context->scratch = block;
+    }
+    if (block->memory.bytes < (size_t)bytes) {
+        TL_TRY(backend->wait(context->stream));
+        backend->release(context->device, block->memory);
+        block->memory = (tl_buffer){0};
+        TL_TRY(backend->allocate(context->device, (size_t)bytes, &block->memory));
+    }
+    block->is_recorded |= context->recording != NULL;
+    *view = (talus_buffer){context->device, block->memory, 0, TALUS_RAW, bytes};
+    return TALUS_OK;
 }
 
 double tl_wide_value(const tl_device *device, const void *wide) {

@@ -31,7 +31,14 @@ typedef struct tl_kept_program {
     const talus_kernel_file *file;
     talus_program *program;
     struct tl_kept_program *next;
+    char *source; /* in place of a file */
 } tl_kept_program;
+
+typedef struct tl_working_block {
+    tl_buffer memory;
+    bool is_recorded; /* a sequence may use it */
+    struct tl_working_block *older;
+} tl_working_block;
 
 struct talus_context {
     tl_device *device;
@@ -42,6 +49,7 @@ struct talus_context {
     talus_timing timing;
     talus_sequence *recording; /* between talus_sequence_begin and _end */
     tl_kept_program *kept;
+    tl_working_block *scratch;
 };
 
 static inline bool tl_is_written(const talus_kernel_parameter *parameter) {

@@ -102,6 +102,11 @@ talus_status talus_program_compile(talus_context *context, const char *source, c
                 program);
 }
 
+talus_status tl_program_compile_own(talus_context *context, const char *source, talus_program **program) {
+    return make(context, &(tl_origin){.path = "talus", .text = source, .is_string = true, .is_own = true}, false,
+                program);
+}
+
 void talus_program_destroy(talus_program *program) {
     if (!program)
         return;

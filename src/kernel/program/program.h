@@ -39,6 +39,8 @@ struct talus_program {
 talus_status tl_program_open(talus_context *context, const talus_kernel_file *file, bool is_own,
                              talus_program **program);
 
+talus_status tl_program_compile_own(talus_context *context, const char *source, talus_program **program);
+
 /* signatures.c: these give a program its kernels. The last runs the entry that the second appends. */
 talus_status tl_take_compiled_kernels(talus_program *program, const talus_compiled_ *last);
 void tl_append_describer(const tl_device *device, tl_text *source);
