@@ -45,6 +45,7 @@ include(cmake/Protobuf.cmake)
 include(cmake/CpuOnly.cmake)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+talus_kernel_sources(cli/bench.kernels.c)
 add_executable(talus_cli ${cli_sources})
 set_target_properties(talus_cli PROPERTIES OUTPUT_NAME talus)
 target_link_libraries(talus_cli PRIVATE talus_static)
@@ -62,6 +63,8 @@ foreach(source IN LISTS example_sources)
   target_link_libraries(example_${name} PRIVATE talus)
   list(APPEND examples example_${name})
 endforeach()
+
+include(cmake/KernelExamples.cmake)
 
 if(TALUS_TESTS)
   enable_testing()

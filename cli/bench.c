@@ -101,6 +101,8 @@ static const struct {
 } jobs[] = {
     {"train", "MODEL", bench_model},
     {"infer", "MODEL", bench_model},
+    {"triad", NULL, cli_bench_triad},
+    {"launch", NULL, cli_bench_triad},
 };
 
 static talus_status run(const cli_args *args, json_t *result) {
@@ -118,10 +120,10 @@ static talus_status run(const cli_args *args, json_t *result) {
 
 const cli_command cli_bench = {
     .name = "bench",
-    .operands = "train|infer MODEL",
+    .operands = "train|infer MODEL | triad | launch",
     .min_operands = 1,
     .max_operands = 2,
-    .summary = "Time a training step or a prediction, on generated data",
+    .summary = "Time a training step, a prediction or a kernel, on generated data",
     .example = "talus bench train lenet --batch 64",
     .flags = flags,
     .run = run,

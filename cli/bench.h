@@ -2,3 +2,5 @@
 #pragma once
 
 #include "cli.h"
+
+talus_status cli_bench_triad(const cli_args *args, json_t *result); /* and launch */

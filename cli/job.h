@@ -71,5 +71,6 @@ void cli_outlive_readers(void);
 void cli_guard_streams(void);
 /* The columns of the terminal that stderr shows on, or 0 if it is not one that can redraw a line. */
 int cli_terminal_width(void);
+double cli_seconds(void); /* on a clock that never goes back */
 bool cli_file_exists(const char *path);
 bool cli_same_file(const char *a, const char *b); /* false unless it is a regular file */

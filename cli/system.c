@@ -19,12 +19,16 @@ static const char explanation[] =
 static volatile sig_atomic_t interrupted, explains;
 static volatile int64_t first_signal_milliseconds;
 
+double cli_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 /* `timeout` and its like signal the child and then its whole group: that echo is not a second request. Nor is a
  * hang-up, which both the terminal and the shell may send. */
 static void on_signal(int number) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t milliseconds = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    int64_t milliseconds = (int64_t)(1e3 * cli_seconds());
     if (!interrupted)
         first_signal_milliseconds = milliseconds;
     else if (number != SIGHUP && milliseconds - first_signal_milliseconds > ECHO_MILLISECONDS)

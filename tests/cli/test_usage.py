@@ -61,7 +61,7 @@ def test_the_manual_has_every_flag(talus, root):
         ("eval lenet", "give --data"),
         ("predict lenet x --classes c", "add --top"),
         ("inspect lenet --input-shape 3x", "3x227x227"),
-        ("bench fit lenet", "train or infer"),
+        ("bench fit lenet", "train|infer MODEL"),
     ],
 )
 def test_bad_usage_is_named_with_its_remedy(talus, tmp_path, line, message):
