@@ -17,6 +17,7 @@ const cli_flag cli_common_flags[] = {
     {"--threads", CLI_COUNT, "N", "threads on the CPU (default: all that this process may use)"},
     {"--deterministic", CLI_SWITCH, NULL, "choose kernels by rule, for the same bits on every run"},
     {"--tune", CLI_SWITCH, NULL, "choose kernels by timing them, even for a short job"},
+    {"--trust-kernels", CLI_SWITCH, NULL, "let the model's own kernels, which are code, be compiled and run"},
     {"--json", CLI_SWITCH, NULL, "print the result as one JSON object"},
     {"--quiet", CLI_SWITCH, NULL, "print no progress and no notices"},
     {"--help", CLI_SWITCH, NULL, "print this help"},

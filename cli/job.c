@@ -49,7 +49,8 @@ talus_status cli_read_model_options(const cli_args *args, cli_model_options *opt
                                              .threads = cli_integer(args, "--threads"),
                                              .on_notice = cli_notice,
                                              .user = (void *)args,
-                                             .ranks = args->ranks};
+                                             .ranks = args->ranks,
+                                             .trust_kernels = cli_has(args, "--trust-kernels")};
     if (cli_has(args, "--deterministic") && cli_has(args, "--tune"))
         return cli_fail(TALUS_BAD_INPUT, "--tune chooses kernels by timing and --deterministic by rule; give one");
     if (cli_has(args, "--deterministic"))

@@ -90,6 +90,8 @@ typedef struct talus_model_options {
     void *user;
     int64_t tf32; /* if not 0, a card with tensor cores rounds the operands of f32 products to 11 bits, for speed */
     talus_ranks *ranks; /* the processes that train this model together; it must outlive the model */
+    /* If not 0, layers of type "kernel" may be compiled and run. They are code, with all of this process's rights. */
+    int64_t trust_kernels;
 } talus_model_options;
 
 typedef struct talus_model_info {
@@ -307,12 +309,14 @@ TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job
 }
 #endif
 
+#include <talus/algorithms.h>
 #include <talus/data.h>
 #include <talus/embedding.h>
 #include <talus/export.h>
 #include <talus/figures.h>
 #include <talus/files.h>
 #include <talus/generate.h>
+#include <talus/gradients.h>
 #include <talus/marvin.h>
 #include <talus/minimize.h>
 #include <talus/parameters.h>

@@ -15,7 +15,7 @@ static bool joins_steps(const tl_model *model, const tl_layer *layer) {
     bool moves = layer->input_count == 1 &&
                  (layer->field.size[0] != input->field.size[0] || layer->field.stride[0] != input->field.stride[0]);
     return moves || layer->shape.rank != 2 || layer->shape.dims[1] != input->shape.dims[1] ||
-           layer->activation.axis == 1 || layer->type == &tl_group_norm_layer;
+           layer->activation.axis == 1 || layer->type == &tl_group_norm_layer || layer->type == &tl_kernel_layer;
 }
 
 static talus_status check_layer(const tl_model *model, int index) {

@@ -18,9 +18,10 @@ typedef struct tl_site {
     uint32_t settled;
     /* Large tasks go through their rows in turn one way and the other, so that each starts with what is in cache. */
     bool backwards;
-    bool libraries;  /* whether candidates that are libraries are asked */
-    bool tf32;       /* as in tl_plan_options */
-    bool exhaustive; /* kernels and rewrites that pay only on large tensors take small ones too, for checks */
+    bool libraries;      /* whether candidates that are libraries are asked */
+    bool tf32;           /* as in tl_plan_options */
+    bool trusts_kernels; /* likewise */
+    bool exhaustive;     /* kernels and rewrites that pay only on large tensors take small ones too, for checks */
 } tl_site;
 
 /* A node made runnable. It is immutable, and may run in many workspaces at once. */
@@ -43,6 +44,8 @@ struct tl_task {
     tl_piece lead;       /* unless empty: launched alone, before `piece`, with the same arguments */
     /* If set, the tickets start as what this writes, not as zeros. `operands` are the node's inputs and outputs. */
     talus_status (*fill_tickets)(const tl_task *task, tl_device *device, const tl_buffer *operands, void *words);
+
+    void (*release)(const tl_task *task); /* NULL, or what the plan calls at its end; only an op's `prepare` sets it */
 };
 
 /* A fast kernel. Whatever it supports, it supports with any epilogue that sums nothing, and its results repeat to the
@@ -62,8 +65,9 @@ typedef struct tl_candidate {
 struct tl_op {
     const char *name;
     size_t params_size;
-    const char *kernel_path;    /* the reference kernel's embedded source */
-    tl_cpu_kernel *compiled[2]; /* the same, compiled for the CPU in f32 and in f64 */
+    const char *kernel_path;                                     /* the reference kernel's embedded source */
+    tl_cpu_kernel *compiled[2];                                  /* the same, compiled for the CPU in f32 and in f64 */
+    talus_status (*prepare)(const tl_site *site, tl_task *task); /* in place of those two, for a user's kernel */
     /* Given the gradient of each output, or NULL for none, sets those of the inputs. NULL if none ever flows. */
     void (*gradient)(tl_graph *graph, const tl_node *node, tl_value *const *of_outputs, tl_value **of_inputs);
     const tl_candidate *const *candidates; /* best first, ending in NULL; or NULL */

@@ -49,6 +49,8 @@ static void run(const tl_task *task, const tl_team *team, void *const *buffers, 
 
 talus_status tl_reference_prepare(const tl_site *site, tl_task *task) {
     const tl_node *node = site->node;
+    if (node->op->prepare)
+        return node->op->prepare(site, task);
     if (site->device->kind != TL_CPU)
         return tl_specialise(site, &(tl_specialisation){.path = node->op->kernel_path, .groups = node->groups}, task);
     reference *state = tl_arena_alloc(site->arena, 1, sizeof *state);

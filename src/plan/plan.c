@@ -41,6 +41,7 @@ static talus_status make(tl_plan *plan, const tl_plan_options *options) {
                               .threads = plan->threads,
                               .arena = &graph->arena,
                               .tf32 = options->tf32,
+                              .trusts_kernels = options->trusts_kernels,
                               .exhaustive = options->option > 0};
     tl_prune(graph);
     if (options->choice != TL_CHOOSE_REFERENCE) {
@@ -90,6 +91,9 @@ void tl_plan_destroy(tl_plan *plan) {
     for (int i = 0; i < plan->bundle_count; i++)
         if (plan->bundles[i].function && !plan->bundles[i].is_shared)
             plan->device->backend->unload(plan->device, plan->bundles[i].function);
+    for (int i = 0; i < plan->facts.tasks; i++)
+        if (plan->tasks[i].task.release)
+            plan->tasks[i].task.release(&plan->tasks[i].task);
     tl_graph_destroy(plan->graph);
     free(plan);
 }

@@ -21,6 +21,7 @@ typedef struct tl_plan_options {
     int option;  /* by rule: each node takes this one of its options, modulo their number. Checks run through them */
     bool prefers_libraries; /* for checks: each node that cuDNN or cuBLASLt can run goes to them */
     bool tf32;              /* products may round f32 operands: for tensor cores, or on a CPU to bf16 */
+    bool trusts_kernels;    /* a user's kernels may be compiled and run */
 } tl_plan_options;
 
 /* Takes over `graph`, even on failure; a failed graph gives its status. Keeps no device memory but its kernels. */

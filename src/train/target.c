@@ -20,6 +20,7 @@ static talus_status settle_on(tl_device *device, const talus_model_options *opti
                           .dtype = options->dtype,
                           .planning = {.choice = choices[options->tuning], .threads = (int)options->threads},
                           .may_tune = options->tuning == TALUS_TUNE_AUTO};
+    target->planning.trusts_kernels = options->trust_kernels;
     target->planning.tf32 = options->tf32 && options->dtype == TALUS_F32 && device->cuda_arch >= 80;
     if (options->tf32 && options->dtype == TALUS_F32 && !target->planning.tf32)
         tl_notify(notices, "tf32 is for NVIDIA cards from sm_80 on; %s computes in f32", device->name);

@@ -19,7 +19,7 @@
     X(raise) X(erf) X(sin) X(cos) X(floor) X(matmul) \
     X(reduce) X(argmax) X(one_hot) \
     X(identity) X(roll) X(flatten) X(reshape) X(transpose) X(concat) X(slice) X(crop) X(pad) X(roi_crop) X(roi_pool) \
-    X(dropout) X(random) X(constant)
+    X(dropout) X(random) X(constant) X(kernel)
 /* clang-format on */
 
 #define TL_DECLARE_LAYER(name) extern const tl_layer_type tl_##name##_layer;
