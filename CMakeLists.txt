@@ -45,7 +45,7 @@ include(cmake/Protobuf.cmake)
 include(cmake/CpuOnly.cmake)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
-talus_kernel_sources(cli/bench.kernels.c)
+talus_kernel_sources(cli/bench.kernels.c cli/bench_lbfgs.kernels.c)
 add_executable(talus_cli ${cli_sources})
 set_target_properties(talus_cli PROPERTIES OUTPUT_NAME talus)
 target_link_libraries(talus_cli PRIVATE talus_static)
@@ -65,6 +65,7 @@ foreach(source IN LISTS example_sources)
 endforeach()
 
 include(cmake/KernelExamples.cmake)
+include(cmake/MinimizeExamples.cmake)
 
 if(TALUS_TESTS)
   enable_testing()

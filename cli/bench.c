@@ -10,10 +10,31 @@ static const cli_flag flags[] = {
     {"--plan", CLI_SWITCH, NULL, "list the plan's tasks, with their launches and kernels"},
     {"--profile", CLI_SWITCH, NULL, "list the tasks by time, with their share of the bandwidth or arithmetic limit"},
     {"--trace", CLI_TEXT, "F", "write the tasks' times to a JSON file that Perfetto opens"},
+    {"--history", CLI_COUNT, "N", "lbfgs: the pairs that it keeps (default: 8)"},
+    {"--bounded", CLI_SWITCH, NULL, "lbfgs: keep each variable between -2 and 0.8"},
     CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
     {0},
 };
+
+talus_status cli_open_context(const cli_args *args, talus_context **context) {
+    talus_context_options options = {.size = sizeof options,
+                                     .device = cli_text(args, "--device"),
+                                     .threads = cli_integer(args, "--threads"),
+                                     .on_notice = cli_notice,
+                                     .user = (void *)args};
+    return talus_context_open(&options, context);
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double cli_median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, ascending);
+    return values[count / 2];
+}
 
 static bool is_training(const cli_args *args) {
     return strcmp(args->operands[0], "train") == 0;
@@ -103,6 +124,7 @@ static const struct {
     {"infer", "MODEL", bench_model},
     {"triad", NULL, cli_bench_triad},
     {"launch", NULL, cli_bench_triad},
+    {"lbfgs", "N", cli_bench_lbfgs},
 };
 
 static talus_status run(const cli_args *args, json_t *result) {
@@ -120,7 +142,7 @@ static talus_status run(const cli_args *args, json_t *result) {
 
 const cli_command cli_bench = {
     .name = "bench",
-    .operands = "train|infer MODEL | triad | launch",
+    .operands = "train|infer MODEL | lbfgs N | triad | launch",
     .min_operands = 1,
     .max_operands = 2,
     .summary = "Time a training step, a prediction or a kernel, on generated data",

@@ -20,7 +20,7 @@ static const cli_flag flags[] = {
     {"--steps", CLI_COUNT, "N", "steps, in total"},
     {"--batch", CLI_COUNT, "N", "items in a step"},
     {"--lr", CLI_POSITIVE, "R", "the learning rate"},
-    {"--solver", CLI_TEXT, "S", "sgd, nesterov, adam, adamw, adamax, adagrad, adadelta or rmsprop"},
+    {"--solver", CLI_TEXT, "S", "sgd, nesterov, adam, adamw, adamax, adagrad, adadelta, rmsprop or lbfgs"},
     {"--freeze", CLI_TEXT, "NAMES", "layers or blocks whose weights are to stay as they are, or backbone"},
     {"--unfreeze", CLI_TEXT, "NAMES", "layers or blocks to train although the model has them frozen"},
     {"--augment", CLI_TEXT, "LIST", "random changes to the inputs, such as flip,shift=2"},

@@ -80,6 +80,12 @@ typedef struct tl_lowered {
  * nothing but the history, which has `history` entries. Call tl_model_prepare_solver first. */
 talus_status tl_lower_training(const tl_model *model, const tl_feed *feed, int64_t history, tl_lowered *lowered);
 
+/* The weight decay of a parameter if its regulariser is of this kind, and otherwise 0. */
+double tl_decay_of(const tl_model *model, const tl_parameter *parameter, tl_regulariser kind);
+/* For one item of the model's one input, in column 0 and not preprocessed: output 0 is the model's first, and output 1
+ * the gradient of its sum. */
+talus_status tl_lower_input_gradient(const tl_model *model, talus_dtype real, tl_lowered *lowered);
+
 /* These two change nothing. With `training`, layers and losses are those of that phase, and behave as in it. Staged,
  * they read the counters only to draw random numbers, for which the host moves TL_COUNTER_BATCH. */
 talus_status tl_lower_evaluation(const tl_model *model, const tl_feed *feed, bool training, tl_lowered *lowered);

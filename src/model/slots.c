@@ -93,7 +93,8 @@ static tl_value *next_batch(tl_lowering *lowering, tl_value *data, bool channels
     if (!data)
         return NULL;
     if (!lowering->feed->staged) {
-        tl_batch_order order = lowering->stepping && lowering->model->training.shuffle ? TL_SHUFFLED : TL_IN_ORDER;
+        tl_batch_order order =
+            lowering->stepping && tl_training_shuffles(&lowering->model->training) ? TL_SHUFFLED : TL_IN_ORDER;
         return tl_take_batch(graph, data, tl_lower_counters(lowering), lowering->feed->batch, order, channels_first,
                              dtype);
     }

@@ -2,7 +2,7 @@
 
 #include "core/numbers.h"
 
-enum { DEFAULT_EPOCHS = 10 };
+enum { DEFAULT_EPOCHS = 10, DEFAULT_ITERATIONS = 100 };
 
 const tl_training tl_default_training = {.solver = TL_ADAM,
                                          .lr = 0.001,
@@ -21,7 +21,7 @@ const tl_training tl_default_training = {.solver = TL_ADAM,
                                          .shuffle = true};
 
 const char *const tl_solver_names[] = {"sgd",     "adam",     "nesterov", "adamw", "adamax",
-                                       "adagrad", "adadelta", "rmsprop",  NULL};
+                                       "adagrad", "adadelta", "rmsprop",  "lbfgs", NULL};
 
 static const char *const goal_names[] = {"auto", "min", "max", NULL};
 static const char *const stop_rule_names[] = {"no_better", "settled", NULL};
@@ -50,6 +50,7 @@ const tl_key tl_training_keys[] = {
     {KEY(rho, TL_KEY_NUMBER), TL_FRACTION},
     {KEY(epsilon, TL_KEY_NUMBER), TL_AT_LEAST(0)},
     {KEY(epsilon_before_correction, TL_KEY_FLAG)},
+    {KEY(history, TL_KEY_INTEGER), .low = 1, .high = 4096},
     {KEY(batch, TL_KEY_INTEGER), TL_EXTENT_FROM(1)},
     {KEY(accumulate, TL_KEY_INTEGER), TL_EXTENT_FROM(1)},
     {KEY(steps, TL_KEY_INTEGER), .low = 1, .high = TL_MAX_STEPS},
@@ -79,7 +80,15 @@ talus_status tl_training_check(const tl_training *training) {
 }
 
 int64_t tl_training_step_items(const tl_training *training) {
-    return training->batch * training->accumulate;
+    return training->solver == TL_LBFGS ? TL_MAX_STEP_ITEMS : training->batch * training->accumulate;
+}
+
+bool tl_training_accumulates(const tl_training *training) {
+    return training->accumulate > 1 || training->solver == TL_LBFGS;
+}
+
+bool tl_training_shuffles(const tl_training *training) {
+    return training->shuffle && training->solver != TL_LBFGS;
 }
 
 const tl_schedule *tl_training_plateau(const tl_training *training, int64_t step) {
@@ -90,7 +99,8 @@ const tl_schedule *tl_training_plateau(const tl_training *training, int64_t step
 int64_t tl_training_total_steps(const tl_training *training, int64_t items) {
     if (training->steps > 0)
         return training->steps;
-    int64_t epochs = training->epochs > 0 ? training->epochs : DEFAULT_EPOCHS, steps;
+    int64_t usual = training->solver == TL_LBFGS ? DEFAULT_ITERATIONS : DEFAULT_EPOCHS;
+    int64_t epochs = training->epochs > 0 ? training->epochs : usual, steps;
     return __builtin_mul_overflow(epochs, tl_ceil_div(items, tl_training_step_items(training)), &steps) ? INT64_MAX
                                                                                                         : steps;
 }

@@ -13,8 +13,12 @@ typedef enum tl_solver {
     TL_ADAMAX,
     TL_ADAGRAD,
     TL_ADADELTA,
-    TL_RMSPROP
+    TL_RMSPROP,
+    TL_LBFGS
 } tl_solver;
+
+/* So that f32 counts them exactly. */
+enum { TL_MAX_STEP_ITEMS = 1 << 24 };
 
 typedef enum tl_goal { TL_GOAL_BY_NAME, TL_GOAL_LOW, TL_GOAL_HIGH } tl_goal;
 typedef enum tl_keep { TL_KEEP_UNSTATED, TL_KEEP_BEST, TL_KEEP_LAST } tl_keep;
@@ -46,6 +50,8 @@ typedef struct tl_training {
     double beta1, beta2, rho, epsilon;
     bool epsilon_before_correction; /* epsilon is added to the root of the second moment before its bias correction */
 
+    int64_t history; /* L-BFGS: the pairs that it keeps; 0 for its default */
+
     int64_t batch, accumulate; /* a step is `accumulate` batches, or what is left of the epoch */
     bool batch_is_step;    /* Marvin's: a batch that the caller chooses is the whole step, and ends the accumulation */
     int64_t steps, epochs; /* 0 if not stated; `steps` wins */
@@ -73,6 +79,9 @@ talus_status tl_training_check(const tl_training *training);
 
 /* The items of a full step. */
 int64_t tl_training_step_items(const tl_training *training);
+/* L-BFGS takes all the data in each step, and always in the same order. */
+bool tl_training_accumulates(const tl_training *training);
+bool tl_training_shuffles(const tl_training *training);
 /* The length of the whole run on `items` items; 10 epochs if none is stated. */
 int64_t tl_training_total_steps(const tl_training *training, int64_t items);
 /* The plateau schedule that is in force at `step`, or NULL. */

@@ -58,6 +58,11 @@ tl_buffer tl_store_buffer(const tl_store *store, const tl_slot *slot) {
     return (tl_buffer){0};
 }
 
+talus_buffer tl_slot_view(const tl_store *store, const tl_slot *slot) {
+    return (talus_buffer){store->device, tl_store_buffer(store, slot), .type = slot->dtype,
+                          .count = tl_shape_count(&slot->shape)};
+}
+
 static talus_status keep(tl_store *store, tl_stored stored) {
     tl_stored **first = stored.slot.parameter < 0 ? &store->others : &store->by_parameter[stored.slot.parameter];
     stored.next = *first;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/items.h"
+#include "kernel/compute.h"
 #include "model/lower.h"
 #include "train/target.h"
 
@@ -42,6 +43,8 @@ typedef struct tl_store {
 /* On the CPU, has a column's slot use the caller's memory in place. */
 talus_status tl_store_lend(tl_store *store, int column, const tl_array *array);
 tl_buffer tl_store_buffer(const tl_store *store, const tl_slot *slot);
+/* The same, for the calls of kernel/compute.h. */
+talus_buffer tl_slot_view(const tl_store *store, const tl_slot *slot);
 void tl_store_release(tl_store *store);
 
 typedef struct tl_binding {

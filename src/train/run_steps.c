@@ -61,6 +61,11 @@ static talus_status run_chunk(talus_trainer *run, int64_t most) {
     double started = running_seconds(run);
     while (run->trainer.progress.step == before)
         TL_TRY(tl_run_step_down(run, tl_crew_advance(&run->crew, &run->trainer, most)));
+    if (run->trainer.ending) {
+        run->result.final_step = run->trainer.progress.step;
+        tl_notify(&run->model->notices, "lbfgs ends at step %lld: %s", (long long)run->result.final_step,
+                  run->trainer.ending);
+    }
     int64_t steps = run->trainer.progress.step - before;
     double now = running_seconds(run), fitting = (double)steps * seconds_between_waits / (now - started);
     /* A few steps that something else cut short say little about the rate. */

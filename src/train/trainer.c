@@ -3,6 +3,7 @@
 #include "core/numbers.h"
 #include "core/os/clock.h"
 #include "model/parameters.h"
+#include "train/lbfgs.h"
 
 #include <math.h>
 #include <string.h>
@@ -74,7 +75,7 @@ tl_itinerary tl_trainer_itinerary(const tl_trainer *trainer) {
     return (tl_itinerary){.batch = full_batch(trainer),
                           .sharing = trainer->member.sharing,
                           .training = true,
-                          .shuffle = trainer->network->training.shuffle,
+                          .shuffle = tl_training_shuffles(&trainer->network->training),
                           .seed = (uint64_t)trainer->progress.seed,
                           .epoch = trainer->progress.epoch,
                           .cursor = trainer->progress.cursor};
@@ -160,6 +161,8 @@ static talus_status open_carrier(tl_trainer *trainer, const tl_notices *notices)
 
 talus_status tl_trainer_start(tl_trainer *trainer, const tl_notices *notices) {
     const tl_target *target = &trainer->target;
+    if (trainer->network->training.solver == TL_LBFGS)
+        TL_TRY(tl_lbfgs_admit(trainer));
     if (trainer->member.ranks)
         TL_TRY(open_carrier(trainer, notices));
     TL_TRY(target->device->backend->open_stream(target->device, &trainer->stream));
@@ -177,6 +180,7 @@ talus_status tl_trainer_open(tl_trainer *trainer, const tl_target *target, tl_mo
 }
 
 void tl_trainer_close(tl_trainer *trainer) {
+    tl_lbfgs_close(trainer->lbfgs);
     release_stepper(&trainer->last);
     release_stepper(&trainer->full);
     if (trainer->stream)
@@ -189,7 +193,7 @@ void tl_trainer_close(tl_trainer *trainer) {
     *trainer = (tl_trainer){0};
 }
 
-static void remember_loss(tl_progress *progress, double loss) {
+void tl_remember_loss(tl_progress *progress, double loss) {
     if (progress->loss_count == TL_RECENT_LOSSES)
         memmove(progress->losses, progress->losses + 1, (size_t)--progress->loss_count * sizeof loss);
     progress->losses[progress->loss_count++] = loss;
@@ -225,7 +229,7 @@ static talus_status collect(tl_trainer *trainer, int64_t queued) {
         return tl_fail(TALUS_DEVICE_FAILED, "%s gave a step count of %lld in place of %lld; run talus doctor --check",
                        trainer->target.device->name, (long long)reached, (long long)expected);
     for (int64_t step = tl_max(progress->step, reached - TL_RECENT_LOSSES); step < reached; step++)
-        remember_loss(progress, tl_element_get(&history, real, step % HISTORY));
+        tl_remember_loss(progress, tl_element_get(&history, real, step % HISTORY));
     counters[TL_COUNTER_BATCH] -= batches_ahead(trainer);
     tl_progress_from_counters(progress, counters);
     if (reached < expected)
@@ -255,7 +259,7 @@ static talus_status prepare_last(tl_trainer *trainer, int64_t batch) {
 
 /* An epoch at a time, and full batches that follow each other in one call. A new plan is made only while the device is
  * idle, so that a failure to make it leaves no step half taken. */
-talus_status tl_trainer_advance(tl_trainer *trainer, int64_t most) {
+talus_status tl_trainer_take_steps(tl_trainer *trainer, int64_t most) {
     int64_t items = trainer->items->count, batch = full_batch(trainer),
             step_items = tl_training_step_items(&trainer->network->training);
     int64_t cursor = trainer->progress.cursor, queued = 0, full_batches = 0;
@@ -278,6 +282,11 @@ talus_status tl_trainer_advance(tl_trainer *trainer, int64_t most) {
     }
     TL_TRY(queue(trainer, &trainer->full, full_batches));
     return collect(trainer, queued);
+}
+
+talus_status tl_trainer_advance(tl_trainer *trainer, int64_t most) {
+    return trainer->network->training.solver == TL_LBFGS ? tl_lbfgs_advance(trainer)
+                                                         : tl_trainer_take_steps(trainer, most);
 }
 
 double tl_mean_loss(const tl_progress *progress) {

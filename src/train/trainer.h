@@ -36,6 +36,9 @@ typedef struct tl_trainer {
     tl_store store;        /* the rest */
     tl_stepper full, last; /* `last` is for an epoch's short batch, and is made when one comes */
     tl_feeder feeder;      /* zeroed if the data is on the device */
+
+    struct tl_lbfgs *lbfgs; /* NULL until that solver has begun */
+    const char *ending;     /* why it can take no more steps, or NULL */
 } tl_trainer;
 
 /* Draws the weights that the network lacks, prepares its solver, and continues from its `progress`.
@@ -52,6 +55,8 @@ void tl_trainer_close(tl_trainer *trainer);
 /* Runs from 1 to `most` steps, as many as can be queued together, and waits for them.
  * Gives TALUS_DIVERGED if a loss is not finite. */
 talus_status tl_trainer_advance(tl_trainer *trainer, int64_t most);
+/* The same by the graph alone, which for L-BFGS is one evaluation. */
+talus_status tl_trainer_take_steps(tl_trainer *trainer, int64_t most);
 /* Tells the device of a change that the host made to `progress`. */
 talus_status tl_trainer_send_progress(tl_trainer *trainer);
 /* How the steps from here on read their items. */
@@ -71,6 +76,7 @@ void tl_swap_spare(tl_model *network);
 bool tl_has_spare(const tl_model *network);
 void tl_drop_spare(tl_model *network);
 
+void tl_remember_loss(tl_progress *progress, double loss);
 /* NaN before the first step. */
 double tl_mean_loss(const tl_progress *progress);
 

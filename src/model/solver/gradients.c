@@ -5,9 +5,6 @@
 #include "model/parameters.h"
 #include "plan/gradient.h"
 
-/* So that f32 counts them exactly. */
-enum { MAX_STEP_ITEMS = 1 << 24 };
-
 static tl_value *only_if(tl_graph *graph, tl_value *condition, tl_value *x) {
     return tl_select(graph, condition, x, tl_constant(graph, 0));
 }
@@ -47,7 +44,7 @@ static tl_value **differentiate(tl_step *step, tl_value *objective) {
 static tl_value *items_in_step(const tl_step *step, tl_value *pending) {
     tl_graph *graph = step->graph;
     int64_t full = tl_training_step_items(step->training);
-    if (full > MAX_STEP_ITEMS)
+    if (full > TL_MAX_STEP_ITEMS)
         return refuse(graph, "a step would accumulate more than 2^24 items, which is the limit; lower \"accumulate\"");
     tl_value *beyond =
         tl_counter(graph, tl_lower_counters(step->lowering), TL_COUNTER_CURSOR, step->lowering->feed->items);
@@ -113,7 +110,8 @@ tl_value **tl_step_gradients(tl_step *step, tl_value *loss) {
     const tl_training *training = step->training;
     tl_value *scale = step->lowering->feed->dtype == TALUS_F16 ? loss_scale(step) : NULL;
     tl_value *objective = tl_times(graph, scale ? tl_multiply(graph, loss, scale) : loss, training->gradient_scale);
-    tl_value **gradients = training->accumulate > 1 ? accumulate(step, objective) : differentiate(step, objective);
+    tl_value **gradients =
+        tl_training_accumulates(training) ? accumulate(step, objective) : differentiate(step, objective);
     if (!gradients)
         return NULL;
     if (scale)

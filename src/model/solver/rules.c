@@ -78,10 +78,11 @@ static const struct rule {
     [TL_ADAGRAD] = {adagrad, {"square_sum"}},
     [TL_RMSPROP] = {rmsprop, {"mean_square"}},
     [TL_ADADELTA] = {adadelta, {"mean_square", "mean_square_change"}},
+    [TL_LBFGS] = {NULL},
 };
 
 static bool has_velocity(const tl_training *training) {
-    return !rules[training->solver].states[TL_MAX_STATES - 1] &&
+    return training->solver != TL_LBFGS && !rules[training->solver].states[TL_MAX_STATES - 1] &&
            (training->momentum != 0 || training->momentum_schedule.type != TL_MOMENTUM_CONSTANT);
 }
 

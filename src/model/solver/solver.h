@@ -36,6 +36,9 @@ void tl_step_follow_policies(tl_step *step);
 void tl_step_correct_bias(tl_step *step);
 tl_value *tl_step_change(const tl_step *step, int parameter, tl_value *gradient, tl_value *rate);
 
+/* objective.c. Adds the L2 penalty, for a solver that needs its value. That is also left in TL_SLOT_OUTPUT. */
+tl_value *tl_step_add_decay(const tl_step *step, tl_value *loss);
+
 /* update.c. Assigns each parameter that has a gradient. */
 void tl_step_update(const tl_step *step, tl_value *const *gradients);
 

@@ -18,7 +18,7 @@ static void end_batch(const tl_step *step, int64_t history) {
     int64_t items = tl_run_items(lowering->feed);
     tl_step_rules rules = {.batch = items,
                            .items = lowering->feed->items,
-                           .step_items = training->accumulate > 1 ? tl_training_step_items(training) : 0,
+                           .step_items = tl_training_accumulates(training) ? tl_training_step_items(training) : 0,
                            .scale_steps = training->loss_scale_steps,
                            .lowest_shift = LOWEST_SCALE - first_scale,
                            .highest_shift = HIGHEST_SCALE - first_scale,
@@ -49,11 +49,14 @@ talus_status tl_lower_training(const tl_model *model, const tl_feed *feed, int64
     tl_value *loss = tl_lower_objective(&lowering);
     tl_graph_set_origin(step.graph, "solver");
     tl_step_judge(&step, loss);
-    tl_value **gradients = tl_step_gradients(&step, loss);
-    if (gradients) {
+    bool updates = model->training.solver != TL_LBFGS;
+    tl_value **gradients = tl_step_gradients(&step, updates ? loss : tl_step_add_decay(&step, loss));
+    if (gradients && updates) {
         tl_step_follow_policies(&step);
         tl_step_correct_bias(&step);
         tl_step_update(&step, gradients);
+    }
+    if (gradients) {
         tl_store_statistics(&lowering, step.is_sound);
         end_batch(&step, history);
     }
