@@ -17,11 +17,12 @@ typedef struct path {
     tl_space *space;
     tl_history *history;
     int vectors;
-    double gradient_squares;           /* of all that move at first */
+    double gradient_squares;            /* of all that move at first */
     double *moving_gradient, *met_step; /* their products with the history */
 } path;
 
-/* The model is `value` + `slope` t + `curvature` t^2 / 2 from `start` to `end`. Its linear term is `linear` at t = 0. */
+/* The model is `value` + `slope` t + `curvature` t^2 / 2 from `start` to `end`. Its linear term is `linear` at t = 0.
+ */
 typedef struct segment {
     double start, end;
     double value, slope, curvature, linear, moving_squares;
@@ -31,14 +32,14 @@ static segment model_on(const path *along, const double *met) {
     tl_history *history = along->history;
     double squares = fmax(along->gradient_squares - met[TL_MET_G_SQUARES], 0), *p = along->moving_gradient;
     double *a = along->met_step, plain = squares / history->scale;
-    return (segment){
-        .start = met[TL_LAST_BREAKPOINT],
-        .end = -met[TL_MINUS_NEXT_BREAKPOINT],
-        .value = met[TL_MET_LINEAR] + (met[TL_MET_Z_SQUARES] / history->scale - tl_history_model_product(history, a, a)) / 2,
-        .slope = tl_history_model_product(history, p, a) - squares,
-        .curvature = fmax(plain - tl_history_model_product(history, p, p), DBL_EPSILON * plain),
-        .linear = met[TL_MET_LINEAR],
-        .moving_squares = squares};
+    return (segment){.start = met[TL_LAST_BREAKPOINT],
+                     .end = -met[TL_MINUS_NEXT_BREAKPOINT],
+                     .value = met[TL_MET_LINEAR] +
+                              (met[TL_MET_Z_SQUARES] / history->scale - tl_history_model_product(history, a, a)) / 2,
+                     .slope = tl_history_model_product(history, p, a) - squares,
+                     .curvature = fmax(plain - tl_history_model_product(history, p, p), DBL_EPSILON * plain),
+                     .linear = met[TL_MET_LINEAR],
+                     .moving_squares = squares};
 }
 
 static segment first_segment(const path *along, double end) {
@@ -113,12 +114,12 @@ static talus_status aim_within_bounds(tl_space *space, tl_history *history, doub
     return TALUS_OK;
 }
 
-talus_status tl_find_direction(tl_space *space, tl_history *history, double *work) {
+talus_status tl_find_direction(tl_space *space, tl_history *history, double *work, double step) {
     if (space->method == TL_BOUNDED)
         TL_TRY(aim_within_bounds(space, history, work));
     else if (history->count == 0 || !tl_history_direction(history, work))
         tl_history_forget(history);
     int vectors = 2 * history->slots_used;
     work[vectors] = -history->scale;
-    return tl_space_aim(space, work, vectors);
+    return tl_space_aim(space, work, vectors, step);
 }

@@ -47,9 +47,9 @@ static talus_status explain_refusal(tl_space *space) {
 
 talus_status tl_space_place(tl_space *space, const void *x) {
     TL_TRY(tl_space_import(space, space->trial.x, x));
-    TL_TRY(LAUNCH(TL_KERNEL_PLACE, (space->slices), talus_integer(space->padded), talus_integer(!!space->options->lower),
-                  talus_integer(!!space->options->upper), VECTOR(space->trial.x), VECTOR(space->lower),
-                  VECTOR(space->upper), talus_whole(space->parts)));
+    TL_TRY(LAUNCH(TL_KERNEL_PLACE, (space->slices), talus_integer(space->padded),
+                  talus_integer(!!space->options->lower), talus_integer(!!space->options->upper),
+                  VECTOR(space->trial.x), VECTOR(space->lower), VECTOR(space->upper), talus_whole(space->parts)));
     TL_TRY(total(space, 0, 1, space->slices, 0));
     TL_TRY(read_totals(space, 0, 1));
     return space->figures[0] == 0 ? TALUS_OK : explain_refusal(space);
@@ -75,9 +75,9 @@ static talus_status move(tl_space *space, double step, int vectors) {
                   VECTOR(space->trial.x));
 }
 
-talus_status tl_space_aim(tl_space *space, const double *coefficients, int vectors) {
+talus_status tl_space_aim(tl_space *space, const double *coefficients, int vectors, double step) {
     TL_TRY(tl_space_write(space, space->coefficients, 0, vectors + 1, coefficients));
-    return move(space, 1, vectors);
+    return move(space, step, vectors);
 }
 
 talus_status tl_space_move(tl_space *space, double step) {
@@ -146,7 +146,8 @@ static talus_status multiply(tl_space *space, tl_pairs pairs, double highest, do
 }
 
 talus_status tl_space_measure(tl_space *space, const tl_point *from, tl_pairs pairs, double highest) {
-    const int maxima = 1 << TL_G_LARGEST | (1 << TL_ACTING_G_LARGEST | 1 << TL_MINUS_FIRST_BREAKPOINT) << TL_STEP_FIGURES;
+    const int maxima = 1 << TL_G_LARGEST | (1 << TL_ACTING_G_LARGEST | 1 << TL_MINUS_FIRST_BREAKPOINT)
+                                               << TL_STEP_FIGURES;
     bool is_plain = space->method == TL_UNCONSTRAINED;
     TL_TRY(measure_step(space, from, space->padded, pairs.slot));
     if (!is_plain)
@@ -185,9 +186,9 @@ talus_status tl_space_divide(tl_space *space, int vectors, double time) {
     int64_t width = tl_round_up(vectors, TL_CHUNK), bands = tl_ceil_div(vectors, TL_MOST_PROBES);
     int64_t room = space->parts->count / (int64_t)sizeof(double) / (TL_FIRST_PRODUCT + width * width);
     int64_t slices = tl_min(space->slices, room);
-    TL_TRY(LAUNCH(TL_KERNEL_MULTIPLY_CHANGED, (bands * width / TL_CHUNK, slices), HISTORY(vectors), talus_integer(width),
-                  VECTOR(old.breakpoints), talus_number(old.time), VECTOR(space->division.breakpoints),
-                  talus_number(space->division.time), talus_whole(space->parts)));
+    TL_TRY(LAUNCH(TL_KERNEL_MULTIPLY_CHANGED, (bands * width / TL_CHUNK, slices), HISTORY(vectors),
+                  talus_integer(width), VECTOR(old.breakpoints), talus_number(old.time),
+                  VECTOR(space->division.breakpoints), talus_number(space->division.time), talus_whole(space->parts)));
     TL_TRY(total(space, TL_FIRST_PRODUCT, vectors * width, slices, 0));
     return read_totals(space, TL_FIRST_PRODUCT, vectors * width);
 }

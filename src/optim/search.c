@@ -61,7 +61,8 @@ static trial read_trial(tl_space *space) {
     }
     point->step_length = sqrt(figures[TL_S_SQUARES]);
     point->gradient_norm = is_plain ? figures[TL_G_LARGEST] : acting[TL_ACTING_G_LARGEST];
-    point->gradient_length = fmax(sqrt(is_plain ? figures[TL_G_SQUARES] : acting[TL_ACTING_G_SQUARES]), point->gradient_norm);
+    point->gradient_length =
+        fmax(sqrt(is_plain ? figures[TL_G_SQUARES] : acting[TL_ACTING_G_SQUARES]), point->gradient_norm);
     point->x_length = sqrt(figures[TL_X_SQUARES]);
     if (!isfinite(figures[TL_G_SQUARES]))
         point->gradient_norm = NAN;
@@ -83,8 +84,10 @@ static talus_status begin_line(talus_minimizer *minimizer) {
     tl_search *search = &minimizer->search;
     tl_history *history = &minimizer->history;
     tl_charge_time(search, &search->result.search_seconds);
-    TL_TRY(tl_find_direction(&minimizer->space, history, minimizer->work));
-    search->line = (tl_line){.step = 1, .is_steepest = history->count == 0};
+    /* The edge of the domain is likely to be near again. Without a history, the scale allows for that already. */
+    double step = search->line.met_not_finite && history->count > 0 ? fmin(1, 2 * search->line.step) : 1;
+    TL_TRY(tl_find_direction(&minimizer->space, history, minimizer->work, step));
+    search->line = (tl_line){.step = step, .is_steepest = history->count == 0};
     search->line.pairs.slot = tl_history_make_room(history);
     search->line.pairs.vectors = 2 * history->slots_used;
     search->rounding.suspect = (tl_change){0};
@@ -96,7 +99,8 @@ static talus_status begin_line(talus_minimizer *minimizer) {
 static void scale_steepest_descent(talus_minimizer *minimizer) {
     const tl_space *space = &minimizer->space;
     double length = space->current.step_length > 0 ? space->current.step_length : 1;
-    double scale = fmax(length, sqrt(tl_space_epsilon(space)) * space->current.x_length) / space->current.gradient_length;
+    double scale =
+        fmax(length, sqrt(tl_space_epsilon(space)) * space->current.x_length) / space->current.gradient_length;
     minimizer->history.scale = fmin(scale, space->dtype == TALUS_F32 ? FLT_MAX : DBL_MAX);
 }
 
@@ -138,6 +142,14 @@ static talus_status step_to_lowest(talus_minimizer *minimizer) {
     return tl_report_iterate(minimizer);
 }
 
+static talus_minimize_status cause_of_failure(const talus_minimizer *minimizer) {
+    const tl_search *search = &minimizer->search;
+    if (search->line.met_not_finite)
+        return search->met_minus_infinity ? TALUS_MINIMIZE_UNBOUNDED : TALUS_MINIMIZE_NOT_FINITE;
+    bool is_inexact = search->line.is_unresolved || minimizer->options.gradient_source != TALUS_GRADIENT_GIVEN;
+    return is_inexact ? TALUS_MINIMIZE_LIMITED_BY_PRECISION : TALUS_MINIMIZE_LINE_SEARCH_FAILED;
+}
+
 static talus_minimize_status verdict(talus_minimizer *minimizer, bool is_slow) {
     const talus_minimize_options *options = &minimizer->options;
     const tl_point *current = &minimizer->space.current;
@@ -147,13 +159,18 @@ static talus_minimize_status verdict(talus_minimizer *minimizer, bool is_slow) {
         return TALUS_MINIMIZE_SMALL_DECREASE;
     if (is_bottomless(minimizer, current->f))
         return TALUS_MINIMIZE_UNBOUNDED;
+    if (minimizer->search.line.met_not_finite &&
+        current->step_length <
+            tl_space_epsilon(&minimizer->space) * fmax(current->x_length, tl_space_epsilon(&minimizer->space)))
+        return cause_of_failure(minimizer);
     if (meets_tolerance(options, current) ? !has_clearly_lower(minimizer) : has_stalled(minimizer))
         return TALUS_MINIMIZE_LIMITED_BY_PRECISION;
     bool may_iterate = minimizer->search.result.iterations < options->max_iterations;
     return may_iterate ? TALUS_MINIMIZE_UNFINISHED : TALUS_MINIMIZE_ITERATION_LIMIT;
 }
 
-/* After a point has been reported. A refused trial may lie in a deeper basin than the one that the search has finished. */
+/* After a point has been reported. A refused trial may lie in a deeper basin than the one that the search has finished.
+ */
 static talus_status go_on(talus_minimizer *minimizer, bool is_slow) {
     talus_minimize_result *result = &minimizer->search.result;
     while (result->status == TALUS_MINIMIZE_UNFINISHED) {
@@ -218,18 +235,11 @@ static talus_status take_step(talus_minimizer *minimizer, const trial *found, do
     return go_on(minimizer, least > 0 && -change <= least && !search->line.met_not_finite);
 }
 
-static talus_minimize_status cause_of_failure(const talus_minimizer *minimizer) {
-    const tl_search *search = &minimizer->search;
-    if (search->line.met_not_finite)
-        return search->met_minus_infinity ? TALUS_MINIMIZE_UNBOUNDED : TALUS_MINIMIZE_NOT_FINITE;
-    bool is_inexact = search->line.is_unresolved || minimizer->options.gradient_source != TALUS_GRADIENT_GIVEN;
-    return is_inexact ? TALUS_MINIMIZE_LIMITED_BY_PRECISION : TALUS_MINIMIZE_LINE_SEARCH_FAILED;
-}
-
 /* No trial was acceptable. The lowest may still be progress; otherwise steepest descent gets a turn. */
 static talus_status abandon_line(talus_minimizer *minimizer) {
     tl_search *search = &minimizer->search;
-    bool was_still_falling = search->line.has_slope && !search->line.search.is_bracketed && has_clearly_lower(minimizer);
+    bool was_still_falling =
+        search->line.has_slope && !search->line.search.is_bracketed && has_clearly_lower(minimizer);
     if (!was_still_falling && ++search->failures > MOST_FAILURES)
         return end(minimizer, cause_of_failure(minimizer));
     if (has_clearly_lower(minimizer)) {
@@ -286,7 +296,8 @@ static talus_status judge_trial(talus_minimizer *minimizer, trial *found) {
     line->has_slope = true;
     bool is_lost = tl_is_lost_in_rounding(&search->rounding, space->current.f, &found->change) &&
                    f <= lowest_f(minimizer) + slack * noise(minimizer);
-    tl_line_point point = {line->step, is_lost ? tl_implied_change(&found->change) : found->change.measured, found->slope};
+    tl_line_point point = {line->step, is_lost ? tl_implied_change(&found->change) : found->change.measured,
+                           found->slope};
     if (is_acceptable(line, found, point) || is_bottomless(minimizer, f))
         return take_step(minimizer, found, point.change);
     if (f < lowest_f(minimizer)) {

@@ -50,7 +50,7 @@ typedef struct tl_space {
     int64_t bytes;
     tl_point current, trial, lowest;
     int64_t direction, steepest, lower, upper, terms, coefficients;
-    tl_division division; /* by which the history's products are split */
+    tl_division division;    /* by which the history's products are split */
     int64_t new_breakpoints; /* of the last point measured */
 
     double *figures; /* the totals that were last read, on the host */
@@ -76,8 +76,8 @@ static inline double tl_space_epsilon(const tl_space *space) {
 
 /* Makes `x` the trial point, inside the bounds, or refuses it or them. */
 talus_status tl_space_place(tl_space *space, const void *x);
-/* Makes the direction, from `vectors` coefficients and one more for the gradient, and the trial point a step of 1. */
-talus_status tl_space_aim(tl_space *space, const double *coefficients, int vectors);
+/* Makes the direction, from `vectors` coefficients and one more for the gradient, and then the trial point. */
+talus_status tl_space_aim(tl_space *space, const double *coefficients, int vectors, double step);
 talus_status tl_space_move(tl_space *space, double step);
 talus_status tl_space_sum_terms(tl_space *space, double *f);
 
