@@ -364,6 +364,19 @@ static void devices_run_from_several_threads(void **state) {
     free(workers);
 }
 
+static void sound_kernels_pass_the_check(void **state) {
+    assert_int_equal(setenv("TALUS_CHECK", "1", 1), 0);
+    groups_work_together(state);
+    atomics_lose_nothing(state);
+    structs_tables_and_random_numbers(state);
+    printed_lines_appear(state);
+    buffers_sequences_and_events(state);
+}
+
+static int stop_checking(UNUSED void **state) {
+    return unsetenv("TALUS_CHECK");
+}
+
 static void compiles_for_cuda(UNUSED void **state) {
     tl_device *compiler;
     bench b;
@@ -390,6 +403,8 @@ int main(void) {
         ON_DEVICE(arguments_must_fit_the_signature, "cpu"),
         ON_DEVICE(devices_run_from_several_threads, "opencl"),
         ON_DEVICE(devices_run_from_several_threads, "cuda"),
+        cmocka_unit_test_prestate_setup_teardown(sound_kernels_pass_the_check, NULL, stop_checking, "cpu"),
+        cmocka_unit_test_prestate_setup_teardown(sound_kernels_pass_the_check, NULL, stop_checking, "cuda"),
         cmocka_unit_test(compiles_for_cuda),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -97,10 +97,11 @@ typedef struct talus_line_ {
     char names[116];           /* a parameter's, a space, and its type's */
 } talus_line_;
 
-TALUS_HELPER __attribute__((noinline)) TALUS_GLOBAL talus_line_ *
-talus_write_line_(TALUS_GLOBAL talus_line_ *line, int mark, int type, int bytes, TALUS_IN_CONSTANT char *names) {
+static TALUS_GLOBAL talus_line_ *talus_write_line_(TALUS_GLOBAL talus_line_ *line, int mark, int type, int bytes,
+                                                   TALUS_IN_CONSTANT char *names) {
     line->mark = mark, line->type = type, line->bytes = bytes;
     int length = 0;
+#pragma unroll 1
     for (; length < 115 && names[length]; length++)
         line->names[length] = names[length];
     line->names[length] = 0;
@@ -109,13 +110,37 @@ talus_write_line_(TALUS_GLOBAL talus_line_ *line, int mark, int type, int bytes,
 
 #define TALUS_AS_LINE_(mark, type, name)                                                                               \
     talus_next_ = talus_write_line_(talus_next_, mark, TALUS_CODE_OF_(type), sizeof(type), #name " " #type);
+#define TALUS_LINES_(name, size, arguments)                                                                            \
+    talus_next_ = talus_write_line_(talus_next_, -1, 0, size, #name);                                                  \
+    TALUS_EACH_(TALUS_AS_LINE_, arguments) return talus_next_;
+
+#ifdef TALUS_ON_CUDA
+/* NVRTC has no __COUNTER__. Each kernel adds an overload for the next rank, and the top rank picks the latest. */
+template <int N>
+struct talus_rank_ : talus_rank_<N - 1> {};
+template <>
+struct talus_rank_<0> {};
+static_assert(sizeof(talus_rank_<64>) + sizeof(talus_rank_<128>) + sizeof(talus_rank_<192>), "in shallow steps");
+char (&talus_count_(talus_rank_<0>))[1];
+TALUS_HELPER talus_line_ *talus_describe_(talus_rank_<0>, talus_line_ *next) {
+    return next;
+}
+#define TALUS_DESCRIBE_(name, size, arguments)                                                                         \
+    enum { talus_number_##name = sizeof talus_count_(talus_rank_<256>()) };                                            \
+    static_assert(talus_number_##name <= 256, "a file may have 256 kernels; split it");                                \
+    char(&talus_count_(talus_rank_<talus_number_##name>))[talus_number_##name + 1];                                    \
+    TALUS_HELPER talus_line_ *talus_describe_(talus_rank_<talus_number_##name>, talus_line_ *talus_next_) {            \
+        talus_next_ = talus_describe_(talus_rank_<talus_number_##name - 1>(), talus_next_);                            \
+        TALUS_LINES_(name, size, arguments)                                                                            \
+    }
+#else
 #define TALUS_DESCRIBE_(name, size, arguments) TALUS_NUMBERED_(__COUNTER__, name, size, arguments)
 #define TALUS_NUMBERED_(number, name, size, arguments) TALUS_DESCRIPTION_(number, name, size, arguments)
 #define TALUS_DESCRIPTION_(number, name, size, arguments)                                                              \
     TALUS_HELPER TALUS_GLOBAL talus_line_ *talus_describe_##number(TALUS_GLOBAL talus_line_ *talus_next_) {            \
-        talus_next_ = talus_write_line_(talus_next_, -1, 0, size, #name);                                              \
-        TALUS_EACH_(TALUS_AS_LINE_, arguments) return talus_next_;                                                     \
+        TALUS_LINES_(name, size, arguments)                                                                            \
     }
+#endif
 #endif
 
 #endif

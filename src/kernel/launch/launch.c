@@ -162,8 +162,10 @@ static talus_status run_on_stand_in(talus_context *context, tl_bound *bound, con
 }
 
 static talus_status run(talus_context *context, tl_bound *bound, const passes *asked) {
+    if (bound->kernel->program->stand_in && context->checks && !bound->kernel->program->is_own)
+        return tl_fail(TALUS_NO_DEVICE, "check mode needs a C compiler; install gcc, or set TALUS_CC");
     if (bound->kernel->program->stand_in)
-        return context->checks ? tl_check_launch(context, bound, 0) : run_on_stand_in(context, bound, asked);
+        return run_on_stand_in(context, bound, asked);
     talus_status status = run_with_copies(context, bound, asked);
     if (bound->has_host_arrays)
         release_large_places(context);

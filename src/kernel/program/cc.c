@@ -26,7 +26,7 @@ typedef struct cc_build {
     tl_text *image;
 } cc_build;
 
-/* From the first line that reports an error: what leads up to it names functions that the dialect's macros made. */
+/* From the first line that reports an error, and without the notes on how the dialect's macros expand. */
 static talus_status explain(const cc_build *build, const char *output) {
     const char *first = strstr(output, "error: ");
     if (!first || strstr(output, "cannot execute") || strstr(output, "math.h: No such file"))
@@ -36,7 +36,15 @@ static talus_status explain(const cc_build *build, const char *output) {
         first = strstr(output, "undefined reference");
     while (first > output && first[-1] != '\n')
         first--;
-    return tl_fail(TALUS_BAD_INPUT, "%.3000s(from the compiler of cpu)", first);
+    tl_text kept = {0};
+    for (const char *line = first, *end; (end = strchr(line, '\n')); line = end + 1) {
+        const char *note = strstr(line, ": note: ");
+        if (strncmp(line, "talus/kernel", strlen("talus/kernel")) != 0 || !note || note > end)
+            tl_text_append(&kept, line, (size_t)(end + 1 - line));
+    }
+    tl_set_message("%.3000s(from the compiler of cpu)", tl_text_string(&kept));
+    tl_text_release(&kept);
+    return TALUS_BAD_INPUT;
 }
 
 static talus_status compile_in(const tl_scratch *folder, const cc_build *build, const char *source, tl_text *binary) {

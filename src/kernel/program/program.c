@@ -48,6 +48,8 @@ static talus_status build(talus_program *program, const tl_origin *origin, bool 
     if (is_ready && origin->is_own)
         return tl_take_compiled_kernels(program, origin->kept);
     TL_TRY(tl_flatten(origin, &program->flat));
+    if (!origin->is_own)
+        TL_TRY(tl_vet(program->flat.data));
     program->prints = tl_mentions(program->flat.data, "printf", false);
     if (is_ready) {
         TL_TRY(tl_write_source(program->device, program->flat.data, &program->source));
@@ -117,6 +119,7 @@ void talus_program_destroy(talus_program *program) {
             runner->backend->compute->release_entry(runner, program->kernels[i].entry);
         runner->backend->compute->unload(runner, program->module);
     }
+    tl_checked_destroy(program->checked);
     tl_image_unload(program->library);
     tl_text_release(&program->flat);
     tl_text_release(&program->source);

@@ -72,18 +72,22 @@ talus_status tl_take_compiled_kernels(talus_program *program, const talus_compil
     return TALUS_OK;
 }
 
-/* After n kernels, the k-th test reads n + k from the counter, and so holds while k < n. */
+/* After n kernels, OpenCL's k-th test reads n + k from the counter, and so holds while k < n. */
 void tl_append_describer(const tl_device *device, tl_text *source) {
+    const bool cuda = device->kind == TL_CUDA;
     tl_text_printf(source,
                    "#line 1 \"talus's list of kernels\"\n%s void talus_describe(TALUS_GLOBAL talus_line_ *first) {\n"
                    "TALUS_GLOBAL talus_line_ *next = first + 1;\n",
-                   device->kind == TL_CUDA ? "extern \"C\" __global__" : "__kernel");
-    for (int k = 0; k < MOST_KERNELS; k++)
-        tl_text_printf(source, "#if __COUNTER__ > %d\nnext = talus_describe_%d(next);\n#endif\n", 2 * k, k);
-    tl_text_printf(source,
-                   "#if __COUNTER__ > %d\n#error a file may have %d kernels; split it\n#endif\n"
-                   "first->bytes = (int)(next - first);\n}\n",
-                   2 * MOST_KERNELS, MOST_KERNELS);
+                   cuda ? "extern \"C\" __global__" : "__kernel");
+    if (cuda) {
+        tl_text_printf(source, "next = talus_describe_(talus_rank_<%d>(), next);\n", MOST_KERNELS);
+    } else {
+        for (int k = 0; k < MOST_KERNELS; k++)
+            tl_text_printf(source, "#if __COUNTER__ > %d\nnext = talus_describe_%d(next);\n#endif\n", 2 * k, k);
+        tl_text_printf(source, "#if __COUNTER__ > %d\n#error a file may have %d kernels; split it\n#endif\n",
+                       2 * MOST_KERNELS, MOST_KERNELS);
+    }
+    tl_text_printf(source, "first->bytes = (int)(next - first);\n}\n");
 }
 
 /* Cuts the first name out of a line. */

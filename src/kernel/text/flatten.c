@@ -107,6 +107,7 @@ static void skip_directive(tl_lexer *lexer) {
 static talus_status flatten_file(flattener *work, header *file) { // NOLINT(misc-no-recursion): MOST_DEPTH
     const char *copied = file->text + (strncmp(file->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
     tl_lexer lexer = tl_lexer_start(copied, quotable(&work->arena, file->path));
+    const int number = (int)(file - work->headers) + (work->origin->is_own ? MOST_HEADERS : 0); /* the two may meet */
     bool is_guarded = false;
     file->is_open = true, file->is_spent = work->is_dialect, work->depth++;
     tl_text_printf(work->flat, "\n#line 1 \"%s\"\n", lexer.file);
@@ -121,8 +122,7 @@ static talus_status flatten_file(flattener *work, header *file) { // NOLINT(misc
         copied = lexer.at;
         bool replaced = once;
         if (once)
-            tl_text_printf(work->flat, "#ifndef TALUS_ONCE_%d_\n#define TALUS_ONCE_%d_", (int)(file - work->headers),
-                           (int)(file - work->headers));
+            tl_text_printf(work->flat, "#ifndef TALUS_ONCE_%d_\n#define TALUS_ONCE_%d_", number, number);
         else if (tl_token_is(&word, "include"))
             TL_TRY(include(work, file, &token, word.start + word.length, &replaced));
         if (!replaced)
