@@ -4,7 +4,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all setup demo test lint bench install package portable portable-tests clean
+.PHONY: all setup demo test test-packages test-threads lint bench embedding install package portable portable-tests clean
 .NOTPARALLEL:
 
 all:
@@ -23,12 +23,21 @@ demo:
 test:
 	@scripts/test.sh $(STAGES)
 
+test-packages:
+	@scripts/test.sh packages
+
+test-threads:
+	@scripts/test.sh threads
+
 lint:
 	@$(MAKE) test STAGES="format python-lint shell-lint layers tidy"
 
 bench: setup
 	@$(MAKE) all
 	@scripts/bench.sh $(ARGS)
+
+embedding: all
+	@cmake --build build --target talus_cpu_only
 
 install: all
 	@cmake --build build --target for_installing

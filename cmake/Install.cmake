@@ -49,7 +49,7 @@ install(FILES "${packaging}/completion/talus.zsh" DESTINATION "${share}/${zsh_fo
 install(FILES "${packaging}/completion/talus.fish" DESTINATION "${share}/fish/vendor_completions.d")
 
 install(FILES README.md ARCHITECTURE.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC REGEX "/examples/csharp/(bin|obj)$" EXCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 if(TALUS_PORTABLE) # so that a program can link libtalus.a on a machine with no development packages

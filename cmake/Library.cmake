@@ -33,6 +33,13 @@ if(TALUS_FUZZ) # parsers do not reach it
 elseif(TALUS_SANITIZE OR TALUS_SANITIZE_THREADS) # fully optimised, the instrumented vector code would take minutes to compile
   set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -Og)
 endif()
+if(TALUS_SANITIZE)
+  # Marking the life of every inlined vector costs a third of their time, to compile and to run.
+  set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-address-use-after-scope)
+  # Most tests wait for the reference product in f64. The same text is still sanitized in f32.
+  set_property(SOURCE src/ops/product/product.kernel.c APPEND PROPERTY COMPILE_OPTIONS
+    "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,talus_f64_objects>:-O2$<SEMICOLON>-fno-sanitize=all>")
+endif()
 
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS src/*.kernels.c)
 file(GLOB_RECURSE real_kernel_files CONFIGURE_DEPENDS src/*.real.kernels.c)

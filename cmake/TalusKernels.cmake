@@ -7,7 +7,7 @@ function(talus_kernel_sources)
     get_filename_component(folder "${path}" DIRECTORY)
     set(options -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast -fno-lto "-Wa,-I${folder}"
                 "$<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>")
-    if(TALUS_SANITIZE OR TALUS_FUZZ)
+    if(TALUS_SANITIZE OR TALUS_SANITIZE_THREADS OR TALUS_FUZZ)
       list(APPEND options -DTALUS_ONE_VERSION)
     else()
       list(APPEND options "$<IF:${optimised},-O3,-DTALUS_ONE_VERSION>")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every test and linter, or the stages named. It installs what they need.
+# Every test and linter, or the stages named; `packages` and `threads` run only when named. It installs what they need.
 # shellcheck disable=SC2317 # stages are called by name
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -11,8 +11,9 @@ export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5,
 unset PYTHONDONTWRITEBYTECODE           # or each run compiles pytest, NumPy and onnx anew
 export OMP_WAIT_POLICY=passive          # a spinning thread would take another test's core
 export POCL_WORK_GROUP_SPECIALIZATION=0 # or PoCL compiles each kernel twice
-export ASAN_OPTIONS=allocator_may_return_null=1:protect_shadow_gap=0 # the second is for CUDA's driver
-export LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0 UBSAN_OPTIONS=print_stacktrace=1
+# The second is for CUDA's driver. The third shows where UBSan trapped, ahead of cmocka's handler.
+export ASAN_OPTIONS=allocator_may_return_null=1:protect_shadow_gap=0:handle_sigill=2
+export LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0
 
 sources() {
     find cli examples include src tests -type f -regextype posix-extended -regex ".*\.($1)" | sort
@@ -25,11 +26,16 @@ run_ctest() { nice -n 5 ctest --test-dir "$1" -L "$2" -j "$jobs" --timeout 480 -
 
 stage_setup() { scripts/setup.sh test; }
 stage_build() { build build for_optimised_tests; }
-stage_sanitized_build() { configure build-sanitize -DTALUS_SANITIZE=ON && build build-sanitize for_sanitized_tests; }
 
-stage_format() { sources 'c|h|cu|cuh|cl' | xargs clang-format --dry-run --Werror; }
+# UBSan's messages are 9 MB of tables, which every start would relocate and every exit search for leaks. So it traps.
+stage_sanitized_build() {
+    configure build-sanitize -DTALUS_SANITIZE=ON -DCMAKE_C_FLAGS=-fsanitize-undefined-trap-on-error &&
+        build build-sanitize for_sanitized_tests
+}
+
+stage_format() { sources 'c|h|cpp|cu|cuh|cl' | xargs clang-format --dry-run --Werror; }
 stage_python_lint() { ruff check . && ruff format --check . && mypy .; }
-stage_shell_lint() { shellcheck -x .ci/run scripts/*.sh tests/fuzz/*.sh; }
+stage_shell_lint() { shellcheck -x .ci/run scripts/*.sh tests/fuzz/*.sh packaging/completion/talus.bash; }
 stage_layers() { python scripts/check_layers.py; }
 
 stage_tidy() {
@@ -39,9 +45,21 @@ stage_tidy() {
 
 stage_c() { run_ctest build optimised; }
 stage_sanitized_c() { TALUS_TEST_BRIEF=1 run_ctest build-sanitize sanitized; }
-stage_python() { TALUS_BUILD=build pytest -m optimised; }
-stage_sanitized_python() { TALUS_BUILD=build-sanitize pytest -m 'not optimised'; }
+stage_python() { TALUS_BUILD=build pytest -m 'optimised and not packages'; }
+stage_sanitized_python() { TALUS_BUILD=build-sanitize pytest -m 'not optimised and not packages'; }
 stage_arm() { nice -n 5 scripts/test_arm.sh; }
+
+stage_threads() {
+    configure build-threads -DTALUS_SANITIZE_THREADS=ON && build build-threads for_threaded_tests || return
+    # Drivers are not instrumented. Older sanitizers cannot start at newer kernels' random addresses.
+    TALUS_HIDE_LIBRARIES=cuda,opencl TALUS_TEST_REQUIRE='' TALUS_TEST_BRIEF=1 TSAN_OPTIONS=allocator_may_return_null=1 \
+        setarch -R ctest --test-dir build-threads -L threaded -j "$jobs" --output-on-failure --no-tests=error
+}
+
+stage_packages() {
+    scripts/setup.sh package && scripts/setup.sh languages && scripts/package.sh &&
+        TALUS_BUILD=build TALUS_TEST_REQUIRE=packages,$TALUS_TEST_REQUIRE pytest -m packages
+}
 
 # lane STAGE...: starts those that were asked for, one after another, beside the other lanes.
 lane() {
@@ -54,7 +72,7 @@ lane() {
 
 (($#)) || set -- format python-lint shell-lint layers tidy arm sanitized-c sanitized-python c python
 [[ " $* " =~ \ sanitized-(c|python)\  ]] && set -- sanitized-build "$@"
-[[ " $* " =~ \ (arm|c|python)\  ]] && set -- build "$@"
+[[ " $* " =~ \ (arm|c|packages|python)\  ]] && set -- build "$@"
 begin_stages build/logs setup "$@" && scripts/setup.sh compile-tests && configure build || exit
 
 lane build
@@ -63,8 +81,8 @@ lane sanitized-build
 wait
 if ! grep -q FAILED "$logs"/*.verdict; then
     lane sanitized-python
-    lane python
-    lane sanitized-c c arm
+    lane python packages
+    lane sanitized-c c arm threads
     lane format python-lint shell-lint layers tidy
     wait
 fi

@@ -108,6 +108,7 @@ def test_faults_are_named(bench, files):
     assert "x.npy: item 33: value 0 is NaN" in streamed.stderr
 
 
+@pytest.mark.optimised  # a sanitizer's own memory would blur the figures
 def test_streaming_takes_no_more_memory_for_more_data(bench, talus):
     """The files are sparse. The larger would take 100 MB."""
     measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, capture_output=True);"

@@ -106,6 +106,7 @@ def test_truth_is_a_number_in_a_feature_and_a_name_in_a_target(bench, write):
     assert bench.json("inspect", "out.talus")["class_names"] == ["False", "True"]
 
 
+@pytest.mark.slow
 def test_a_bundled_model_just_works(bench, write):
     assert bench.json("train", "mlp", "--data", write(table()))["steps"] == 200
     assert bench.json("eval", "mlp.talus", "--data", "t.csv")["accuracy"] >= 0.95

@@ -77,8 +77,16 @@ def type_into(shell, environment, folder, start, lines):
     ("shell", "start"),
     [
         ("bash --norc -i", "source {}/bash-completion/completions/talus"),
-        ("zsh -f -i", "bindkey -e; fpath=({}/zsh/*(/) $fpath); autoload compinit; compinit -uD"),
-        ("fish -N -i", "set fish_autosuggestion_enabled 0; source {}/fish/vendor_completions.d/talus.fish"),
+        pytest.param(
+            "zsh -f -i",
+            "bindkey -e; fpath=({}/zsh/*(/) $fpath); autoload compinit; compinit -uD",
+            marks=pytest.mark.packages,
+        ),
+        pytest.param(
+            "fish -N -i",
+            "set fish_autosuggestion_enabled 0; source {}/fish/vendor_completions.d/talus.fish",
+            marks=pytest.mark.packages,
+        ),
     ],
     ids=["bash", "zsh", "fish"],
 )

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+USER_PROJECT = "tests/package/user/CMakeLists.txt"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
 
@@ -72,7 +73,7 @@ def test_it_trains_and_predicts_and_programs_build_by_pkg_config(tree, stranger,
 def test_programs_build_by_cmake(tree, stranger, tool, root):
     stranger.train_and_predict(tree / "bin/talus")
     copy_examples(tree, stranger)
-    shutil.copy(root / "tests/package/user/CMakeLists.txt", stranger.folder)
+    shutil.copy(root / USER_PROJECT, stranger.folder)
     stranger(tool("cmake"), "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={tree}")
     stranger(tool("cmake"), "--build", "build")
     check_programs(stranger, "build")
@@ -113,3 +114,13 @@ def test_other_languages_train_and_predict(tarball, stranger, tool, language):
     else:
         command = [tool("julia"), "quadrants.jl"]
     stranger.check_quadrants(*command, env=environment)
+
+
+def test_the_manuals_samples_are_those_that_are_tested(root):
+    def samples(page, language):
+        return re.findall(f"```{language}\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)
+
+    for page, language, source in ("embedding.md", "c", "examples/embed.c"), ("install.md", "cmake", USER_PROJECT):
+        lines = "".join(samples(page, language)).splitlines()
+        assert lines
+        assert set(lines) <= set((root / source).read_text().splitlines())

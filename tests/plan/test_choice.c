@@ -7,12 +7,13 @@
 #include <stdlib.h>
 
 static tl_plan_facts plan_and_check(tl_device *device, tl_choice choice, tl_coverage coverage) {
-    tl_trial expected;
+    static tl_trial references[TL_ONE_CASE + 1]; /* they take long, so all tests share them */
+    tl_trial *expected = &references[coverage];
     tl_plan_facts facts;
-    assert_ok(tl_check_expected(&expected, coverage));
+    if (!expected->plan)
+        assert_ok(tl_check_expected(expected, coverage));
     assert_ok(
-        tl_check_against(&expected, coverage, device, TALUS_F32, &(tl_plan_options){choice, .threads = 2}, &facts));
-    tl_trial_release(&expected);
+        tl_check_against(expected, coverage, device, TALUS_F32, &(tl_plan_options){choice, .threads = 2}, &facts));
     return facts;
 }
 
