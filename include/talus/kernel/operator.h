@@ -20,10 +20,10 @@
 #ifdef TALUS_ON_CUDA
 #define TALUS_IS_WIDE_(at) ((uint64_t)(at) % 16 == 0)
 #define TALUS_COPY_RUN_(type, to, from)                                                                                \
-    struct __align__(16) run {                                                                                         \
+    struct __align__(16) wide_run {                                                                                    \
         type elements[TALUS_RUN_(type)];                                                                               \
     };                                                                                                                 \
-    *(run *)(to) = *(const run *)(from)
+    *(wide_run *)(to) = *(const wide_run *)(from)
 #define TALUS_WIDE_ __align__(16)
 #else
 #define TALUS_IS_WIDE_(at) 1
