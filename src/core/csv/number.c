@@ -5,6 +5,7 @@
 #include "core/numbers.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -20,8 +21,28 @@ static const char *const spaces[] = {" ", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\
 static const char *const apostrophes[] = {"'", "\xE2\x80\x99", "\x92", NULL};
 static const char *const currencies[] = {"$", "\xE2\x82\xAC", "\xC2\xA3", "\xC2\xA5", "\x80", "\xA3", NULL};
 
+/* Works in long double, whose extra bits settle the rounding of all but about one number in a hundred. */
+static bool round_by_wider(uint64_t digits, int exponent, double *number) {
+    static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
+                                         1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
+                                         1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L}; /* all exact */
+    if (LDBL_MANT_DIG < 64 || abs(exponent) > DBL_MAX_10_EXP - TL_MOST_DIGITS - 1)
+        return false;
+    long double wide = (long double)digits, error = LDBL_EPSILON;
+    for (int left = abs(exponent); left > 0; left -= TL_LENGTH(powers) - 1) {
+        long double power = powers[tl_min(left, TL_LENGTH(powers) - 1)];
+        wide = exponent < 0 ? wide / power : wide * power;
+        error += LDBL_EPSILON;
+    }
+    *number = (double)(wide - wide * error);
+    return *number == (double)(wide + wide * error);
+}
+
 /* With no decimal mark in it, the text means the same in every locale. */
 double tl_decimal_exactly(uint64_t digits, int exponent) {
+    double number;
+    if (round_by_wider(digits, exponent, &number))
+        return number;
     char text[48];
     snprintf(text, sizeof text, "%" PRIu64 "e%d", digits, exponent);
     return strtod(text, NULL);

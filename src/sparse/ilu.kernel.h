@@ -1,0 +1,4 @@
+#pragma once
+
+enum { TL_ILU_FACTOR, TL_ILU_FACTOR_DEFINITE, TL_ILU_FORWARD, TL_ILU_BACKWARD };
+enum { TL_ILU_ITEMS = 256 };
