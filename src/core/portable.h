@@ -1,45 +1,16 @@
-/* The few names that let one header compile as C, as CUDA under NVRTC, and as OpenCL C. */
+/* What lets one header compile as C, as CUDA under NVRTC, and as OpenCL C; and the 16-bit floats. */
 #pragma once
 
-#if defined(__CUDACC_RTC__)
-typedef signed char int8_t;
-typedef unsigned char uint8_t;
-typedef short int16_t;
-typedef unsigned short uint16_t;
-typedef int int32_t;
-typedef unsigned int uint32_t;
-typedef long long int64_t;
-typedef unsigned long long uint64_t;
-#define TL_INLINE static __device__ __forceinline__
-#define tl_float_bits(value) __float_as_uint(value)
-#define tl_bits_float(bits) __uint_as_float(bits)
-#define tl_bits_double(bits) __longlong_as_double(bits)
+#include <talus/kernel/language.h>
 
-#elif defined(__OPENCL_VERSION__)
-#define int8_t char
-#define uint8_t uchar
-#define int16_t short
-#define uint16_t ushort
-#define int32_t int
-#define uint32_t uint
-#define int64_t long
-#define uint64_t ulong
+#ifdef TALUS_ON_CPU
 #define TL_INLINE static inline
-#define tl_float_bits(value) as_uint(value)
-#define tl_bits_float(bits) as_float(bits)
-#define tl_bits_double(bits) as_double(bits)
-
 #else
-#include <stdbool.h>
-#include <stdint.h>
-#define TL_INLINE static inline
-#define tl_float_bits(value) ((union tl_float_word){.number = (value)}.word)
-#define tl_bits_float(bits) ((union tl_float_word){.word = (bits)}.number)
-union tl_float_word {
-    float number;
-    uint32_t word;
-};
+#define TL_INLINE TALUS_HELPER
 #endif
+#define tl_float_bits talus_float_bits
+#define tl_bits_float talus_bits_float
+#define tl_bits_double talus_bits_double
 
 TL_INLINE float tl_from_bf16(uint16_t bits) {
     return tl_bits_float((uint32_t)bits << 16);

@@ -4,40 +4,17 @@
 
 #include "core/portable.h"
 
-typedef struct tl_random_block {
-    uint32_t word[4];
-} tl_random_block;
-
-/* Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). */
-TL_INLINE tl_random_block tl_philox(uint64_t key, uint32_t c0, uint32_t c1, uint32_t c2, uint32_t c3) {
-    uint32_t k0 = (uint32_t)key, k1 = (uint32_t)(key >> 32);
-    for (int pass = 0; pass < 10; pass++) {
-        uint64_t low = (uint64_t)0xD2511F53U * c0, high = (uint64_t)0xCD9E8D57U * c2;
-        c0 = (uint32_t)(high >> 32) ^ c1 ^ k0;
-        c1 = (uint32_t)high;
-        c2 = (uint32_t)(low >> 32) ^ c3 ^ k1;
-        c3 = (uint32_t)low;
-        k0 += 0x9E3779B9U;
-        k1 += 0xBB67AE85U;
-    }
-    tl_random_block block = {{c0, c1, c2, c3}};
-    return block;
-}
+#include <talus/kernel/philox.h>
 
 /* The words of elements 4 * block to 4 * block + 3. A `stream` tells one use of the seed from another. */
-TL_INLINE tl_random_block tl_random_words(uint64_t seed, uint32_t stream, uint64_t step, uint64_t block) {
-    return tl_philox(seed, (uint32_t)block, (uint32_t)(block >> 32), (uint32_t)step, stream);
-}
-
-/* In [0, 1), with 24 bits, so that f32 and f64 hold the same number. */
-TL_INLINE float tl_unit_interval(uint32_t word) {
-    return (float)(int32_t)(word >> 8) * (1.0F / 16777216.0F);
+TL_INLINE talus_random_block tl_random_words(uint64_t seed, uint32_t stream, uint64_t step, uint64_t block) {
+    return talus_philox(seed, (uint32_t)block, (uint32_t)(block >> 32), (uint32_t)step, stream);
 }
 
 TL_INLINE float tl_random_uniform(uint64_t seed, uint32_t stream, uint64_t step, uint64_t index) {
-    tl_random_block block = tl_random_words(seed, stream, step, index / 4);
+    talus_random_block block = tl_random_words(seed, stream, step, index / 4);
     uint32_t even = index & 2 ? block.word[2] : block.word[0], odd = index & 2 ? block.word[3] : block.word[1];
-    return tl_unit_interval(index & 1 ? odd : even);
+    return talus_unit_interval(index & 1 ? odd : even);
 }
 
 TL_INLINE uint32_t tl_scramble(uint32_t bits) {

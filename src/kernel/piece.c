@@ -33,10 +33,10 @@ static bool first_sight(assembly *program, const char *header) {
 
 /* An #include of a file that is not embedded stays as it is: such lines are in branches for the CPU. */
 static void expand(assembly *program, const char *text, tl_text *to) { // NOLINT(misc-no-recursion): as deep as includes
-    static const char directive[] = "#include \"";
+    static const char directive[] = "#include ";
     for (const char *line = text; *line; line = next_line(line)) {
-        const char *path = starts_with(line, directive) ? line + strlen(directive) : "";
-        size_t length = strcspn(path, "\"");
+        const char *path = starts_with(line, directive) ? line + strlen(directive) + 1 : "";
+        size_t length = strcspn(path, "\">");
         const char *file = length > 2 ? tl_embedded_find(path, length) : NULL;
         if (!file) {
             if (!starts_with(line, "#pragma once"))

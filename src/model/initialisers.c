@@ -55,10 +55,10 @@ static distribution distribution_of(const tl_parameter *parameter) {
 
 /* Elements `first`, a multiple of 4, to `first + 3`. */
 static void draw_four(const tl_model *model, int index, bool is_normal, int64_t first, double draws[4]) {
-    tl_random_block block = tl_random_words((uint64_t)model->progress.seed, FIRST_PARAMETER_STREAM + (uint32_t)index, 0,
-                                            (uint64_t)first / 4);
+    talus_random_block block = tl_random_words((uint64_t)model->progress.seed, FIRST_PARAMETER_STREAM + (uint32_t)index,
+                                               0, (uint64_t)first / 4);
     for (int i = 0; i < 4; i += 2) {
-        double a = tl_unit_interval(block.word[i]), b = tl_unit_interval(block.word[i + 1]);
+        double a = talus_unit_interval(block.word[i]), b = talus_unit_interval(block.word[i + 1]);
         /* Box and Muller: two uniform draws give two normal ones. */
         double radius = is_normal ? sqrt(-2 * log(1 - a)) : 0;
         draws[i] = is_normal ? radius * cos(2 * M_PI * b) : 2 * a - 1;

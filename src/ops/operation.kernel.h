@@ -11,7 +11,6 @@
 
 #ifdef TALUS_ON_CPU
 #include <talus/base.h>
-#define TALUS_HAS_F64
 #else
 enum { TALUS_F32 = 0, TALUS_F64 = 1, TALUS_BF16 = 2, TALUS_F16 = 3, TALUS_U8 = 4, TALUS_I32 = 9, TALUS_I64 = 11 };
 enum { TALUS_BITS = -1 }; /* see tl_value */

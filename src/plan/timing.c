@@ -38,7 +38,7 @@ static talus_status add_operand(bench *rig, const tl_value *value, tl_buffer *bu
     if (!pattern)
         return tl_out_of_memory();
     for (int64_t i = 0; i < elements; i++)
-        tl_element_set(pattern, value->dtype, i, tl_unit_interval(tl_scramble((uint32_t)i + 1)) - 0.25);
+        tl_element_set(pattern, value->dtype, i, talus_unit_interval(tl_scramble((uint32_t)i + 1)) - 0.25);
     talus_status status = TALUS_OK;
     for (size_t at = 0; at < bytes && status == TALUS_OK; at += step)
         status = backend->upload(rig->stream, *buffer, at, pattern, bytes - at < step ? bytes - at : step);

@@ -35,7 +35,7 @@ static tl_trial_tensor *add_tensor(tl_trial *trial, tl_trial_role role, talus_dt
 }
 
 static double draw(const tl_trial_tensor *tensor, int64_t i) {
-    return tl_unit_interval(tl_scramble(tl_scramble((uint32_t)tensor->value->slot + 1) + (uint32_t)i));
+    return talus_unit_interval(tl_scramble(tl_scramble((uint32_t)tensor->value->slot + 1) + (uint32_t)i));
 }
 
 tl_value *tl_trial_input(tl_trial *trial, tl_shape shape) {

@@ -18,14 +18,14 @@ typedef struct generating {
 static void generate(tl_range range, void *context) {
     const generating *job = context;
     for (int64_t i = range.begin; i < range.end; i++) {
-        tl_random_block block = tl_random_words(0, DATA_STREAM, job->index, (uint64_t)i);
+        talus_random_block block = tl_random_words(0, DATA_STREAM, job->index, (uint64_t)i);
         if (job->column->has_classes)
             ((int32_t *)job->data)[i] = (int32_t)(block.word[0] % job->column->classes);
         else if (job->column->is_exact || job->column->measure >= 0)
             ((float *)job->data)[i] = (float)(block.word[0] % 2);
         else
-            ((float *)job->data)[i] = sqrtf(-2 * logf(1 - tl_unit_interval(block.word[0]))) *
-                                      cosf(2 * (float)M_PI * tl_unit_interval(block.word[1]));
+            ((float *)job->data)[i] = sqrtf(-2 * logf(1 - talus_unit_interval(block.word[0]))) *
+                                      cosf(2 * (float)M_PI * talus_unit_interval(block.word[1]));
     }
 }
 

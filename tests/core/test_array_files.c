@@ -254,7 +254,7 @@ static void mutated_files_are_read_or_refused(UNUSED void **state) {
             unsigned char bytes[512];
             memcpy(bytes, file.data, file.length);
             for (int change = 0; change <= trial % 3; change++) {
-                tl_random_block draw = tl_random_words(1, i, trial, change);
+                talus_random_block draw = tl_random_words(1, i, trial, change);
                 size_t place = draw.word[0] % (draw.word[1] % 2 ? 32 : file.length);
                 bytes[place] = draw.word[2] % 2 ? (char)draw.word[3] : "\0\1\xFF\x7F-09,()[]'\"{}"[draw.word[3] % 16];
             }

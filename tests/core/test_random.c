@@ -6,8 +6,8 @@
 
 /* The known answers that Philox's authors publish with Random123. */
 static void philox_gives_the_published_words(UNUSED void **state) {
-    tl_random_block zeros = tl_philox(0, 0, 0, 0, 0);
-    tl_random_block digits = tl_philox(0x299F31D0A4093822U, 0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344);
+    talus_random_block zeros = talus_philox(0, 0, 0, 0, 0);
+    talus_random_block digits = talus_philox(0x299F31D0A4093822U, 0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344);
     assert_memory_equal(zeros.word, ((uint32_t[]){0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8}), sizeof zeros);
     assert_memory_equal(digits.word, ((uint32_t[]){0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1}), sizeof digits);
 }

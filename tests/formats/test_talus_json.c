@@ -226,7 +226,7 @@ static void damaged_text_is_read_or_refused(UNUSED void **state) {
     for (uint32_t trial = 0; trial < 2000; trial++) {
         char text[sizeof full];
         memcpy(text, full, sizeof full);
-        tl_random_block draw = tl_philox(1, trial, 0, 0, 0);
+        talus_random_block draw = talus_philox(1, trial, 0, 0, 0);
         text[draw.word[0] % (sizeof full - 1)] = pieces[draw.word[1] % sizeof pieces];
         talus_status status = try_model(text);
         if (status != TALUS_OK)

@@ -20,7 +20,7 @@ typedef struct target {
 } target;
 
 /* Gives the new size, which is at most MAX_RUN more. */
-static size_t edit(uint8_t *bytes, size_t size, tl_random_block draw) {
+static size_t edit(uint8_t *bytes, size_t size, talus_random_block draw) {
     static const char telling[] = "\0\1\x7F\x80\xFF-09.e\",[]{}\n";
     size_t at = draw.word[1] % size, run = (size_t)tl_min(1 + draw.word[2] % MAX_RUN, (int64_t)(size - at));
     uint8_t byte = (uint8_t)telling[draw.word[3] % (sizeof telling - 1)];

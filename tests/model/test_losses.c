@@ -235,7 +235,7 @@ static void mistakes_name_the_loss(UNUSED void **state) {
 }
 
 /* Whether a loss of this type is accepted with keys and a shape picked by `draw`. If it is, it must lower. */
-static bool try_mixture(const tl_measure_type *type, tl_random_block draw) {
+static bool try_mixture(const tl_measure_type *type, talus_random_block draw) {
     static const char *const shapes[] = {"1", "2", "1, 2", "2, 2", "2, 1, 2"};
     static const char *const endings[] = {"identity", "softmax", "sigmoid", "flatten"};
     static const char *const keys[] = {"'labels': 'classes'",     "'ignore': 1",
@@ -274,7 +274,7 @@ static void any_mixture_of_keys_is_refused_or_lowers(UNUSED void **state) {
     for (uint32_t type = 0; tl_measure_types[type]; type++) {
         int accepted = 0;
         for (uint32_t round = 0; round < 100; round++)
-            accepted += try_mixture(tl_measure_types[type], tl_philox(1, type, round, 0, 0));
+            accepted += try_mixture(tl_measure_types[type], talus_philox(1, type, round, 0, 0));
         assert_true(accepted > 0);
     }
 }

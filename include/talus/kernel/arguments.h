@@ -41,7 +41,9 @@
 #else
 #define TALUS_UNUSED_
 #endif
-#ifdef TALUS_ON_OPENCL
+#if defined(TALUS_MAY_ALIAS_)
+#define TALUS_RESTRICT_
+#elif defined(TALUS_ON_OPENCL)
 #define TALUS_RESTRICT_ restrict
 #else
 #define TALUS_RESTRICT_ __restrict__
@@ -53,6 +55,13 @@
 #define TALUS_TYPE_4_(type) TALUS_IN_CONSTANT type *TALUS_RESTRICT_
 #define TALUS_AS_PARAMETER_(mark, type, name) , TALUS_TYPE_##mark##_(type) name TALUS_UNUSED_
 #define TALUS_AS_NAME_(mark, type, name) , name
+/* On the CPU: a declaration that takes the next of a list of addresses. */
+#define TALUS_TAKE_0_(type) *(const type *)
+#define TALUS_TAKE_1_(type) (const type *)
+#define TALUS_TAKE_2_(type) (type *)
+#define TALUS_TAKE_3_(type) (type *)
+#define TALUS_TAKE_4_(type) (const type *)
+#define TALUS_AS_TAKEN_(mark, type, name) TALUS_TYPE_##mark##_(type) name = TALUS_TAKE_##mark##_(type) * talus_given_++;
 
 /* What a body is told of its place. */
 #define TALUS_PLACE_                                                                                                   \
@@ -65,8 +74,11 @@
 /* X(type, its talus_dtype). Any other is TALUS_RAW. */
 #define TALUS_NUMBER_TYPES_(X)                                                                                         \
     X(float, 0)                                                                                                        \
-    X(unsigned char, 4) X(signed char, 5) X(char, 5) X(unsigned short, 6) X(short, 7) X(unsigned, 8) X(int, 9)         \
-        X(unsigned long, 10) X(long, 11) TALUS_DOUBLE_TYPE_(X) TALUS_LONG_TYPES_(X)
+    X(unsigned char, 4)                                                                                                \
+    X(signed char, 5)                                                                                                  \
+    X(char, 5)                                                                                                         \
+    X(unsigned short, 6) X(short, 7) X(unsigned, 8) X(int, 9) X(unsigned long, 10) X(long, 11) TALUS_DOUBLE_TYPE_(X)   \
+        TALUS_LONG_TYPES_(X)
 #ifdef TALUS_HAS_F64
 #define TALUS_DOUBLE_TYPE_(X) X(double, 1)
 #else

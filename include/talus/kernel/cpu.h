@@ -51,12 +51,6 @@ static talus_compiled_ *talus_last_compiled_ TALUS_UNUSED_;
     TALUS_ENLIST_(talus_header_##number) struct talus_kernel_file
 #endif
 
-#define TALUS_TAKE_0_(type) *(const type *)
-#define TALUS_TAKE_1_(type) (const type *)
-#define TALUS_TAKE_2_(type) (type *)
-#define TALUS_TAKE_3_(type) (type *)
-#define TALUS_TAKE_4_(type) (const type *)
-#define TALUS_AS_TAKEN_(mark, type, name) TALUS_TYPE_##mark##_(type) name = TALUS_TAKE_##mark##_(type) * talus_given_++;
 #define TALUS_AS_ROW_(mark, type, name) {#name, #type, mark, TALUS_CODE_OF_(type), sizeof(type)},
 
 #ifdef TALUS_CHECKED_

@@ -101,7 +101,8 @@ bool tl_framing_is_random(const tl_framing *framing) {
 }
 
 /* Where the output lies in an upright photo of `size`. `words` is NULL unless the choice is random. */
-static void frame(const tl_framing *framing, const int64_t size[2], const tl_random_block *words, tl_sweep sweeps[2]) {
+static void frame(const tl_framing *framing, const int64_t size[2], const talus_random_block *words,
+                  tl_sweep sweeps[2]) {
     const int64_t *out = framing->shape.dims + 1;
     int64_t resized[2] = {size[0], size[1]}, box[2] = {out[0], out[1]};
     if (words && framing->augmentation.least_area > 0) {
@@ -164,7 +165,7 @@ talus_status tl_photo_decode(const char *name, tl_bytes file, const tl_framing *
     tl_photo_header header;
     TL_TRY(read_header(name, file, &header));
     bool is_random = draw && tl_framing_is_random(framing);
-    tl_random_block words = {{0}};
+    talus_random_block words = {{0}};
     if (is_random)
         words = tl_random_words(draw->seed, FRAMING_STREAM, (uint64_t)draw->epoch, (uint64_t)item);
     tl_sweep upright[2];

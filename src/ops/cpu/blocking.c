@@ -140,7 +140,7 @@ bool tl_has_enough_zeros(const float *a, int64_t count, double break_even) {
     int nonzeros = 0;
     for (uint32_t i = 0; i < SAMPLES; i++) {
         const float *sample =
-            a + (int64_t)((double)tl_unit_interval(i * 0x9E3779B9U) * (double)(count - SAMPLE_LENGTH));
+            a + (int64_t)((double)talus_unit_interval(i * 0x9E3779B9U) * (double)(count - SAMPLE_LENGTH));
 #pragma omp simd reduction(+ : nonzeros)
         for (int j = 0; j < SAMPLE_LENGTH; j++)
             nonzeros += sample[j] != 0;

@@ -61,10 +61,10 @@ typedef struct tl_warp_axis {
 
 TL_INLINE tl_warp_axis tl_draw_axis(tl_warp_params warp, uint64_t seed, uint64_t batch, talus_index row, int axis) {
     const uint64_t first = (uint64_t)(warp.first_drawn + row) * (TL_WARP_AXES + 1);
-    tl_random_block words = tl_random_words(seed, (uint32_t)warp.stream, batch, first + (uint64_t)axis);
+    talus_random_block words = tl_random_words(seed, (uint32_t)warp.stream, batch, first + (uint64_t)axis);
     int64_t box = warp.box[axis], stored = warp.stored[axis];
     if (warp.least_area > 0) {
-        tl_random_block shared = tl_random_words(seed, (uint32_t)warp.stream, batch, first + TL_WARP_AXES);
+        talus_random_block shared = tl_random_words(seed, (uint32_t)warp.stream, batch, first + TL_WARP_AXES);
         tl_zoom zoom = tl_draw_zoom(shared.word[0], shared.word[1], warp.least_area);
         box = tl_zoomed(stored, axis == 2 ? zoom.across : axis == 1 ? zoom.down : zoom.side, stored);
     }

@@ -208,14 +208,14 @@ static void draw_reals(void *reals, const int64_t *counters, uint32_t stream, in
         uint64_t block = (uint64_t)(first + done) / 4;
         uint32_t words[DRAWS];
         for (uint64_t i = 0; i < BLOCKS; i++) {
-            tl_random_block drawn = tl_random_words(seed, stream, step, block + i);
+            talus_random_block drawn = tl_random_words(seed, stream, step, block + i);
             for (uint64_t j = 0; j < 4; j++)
                 words[4 * i + j] = drawn.word[j];
         }
         int64_t skipped = (first + done) % 4, taken = tl_min(DRAWS - skipped, count - done);
 #pragma omp simd
         for (int64_t i = 0; i < taken; i++)
-            ((real *)reals)[done + i] = tl_unit_interval(words[skipped + i]);
+            ((real *)reals)[done + i] = talus_unit_interval(words[skipped + i]);
         done += taken;
     }
 }
