@@ -3,7 +3,8 @@
 #pragma once
 
 enum { TL_CPU_TILE = 64, TL_GPU_TILE = 256 };
-/* A group multiplies a chunk of the history's vectors by at most this many others. */
+/* A group multiplies a chunk of the history's vectors by at most this many others. By two others, a GPU's takes two
+ * chunks: with fewer sums, its compiler saves registers by waiting for each load before it begins the next. */
 enum { TL_CHUNK = 8, TL_MOST_PROBES = 4 };
 
 typedef enum tl_method { TL_UNCONSTRAINED, TL_BOUNDED, TL_PENALISED } tl_method;
@@ -39,7 +40,14 @@ enum {
 };
 
 /* Of the variables that meet a bound by time t along the steepest descent, each with a step z. */
-enum { TL_MET_G_SQUARES, TL_MET_LINEAR, TL_MET_Z_SQUARES, TL_LAST_BREAKPOINT, TL_MINUS_NEXT_BREAKPOINT, TL_MET_FIGURES };
+enum {
+    TL_MET_G_SQUARES,
+    TL_MET_LINEAR,
+    TL_MET_Z_SQUARES,
+    TL_LAST_BREAKPOINT,
+    TL_MINUS_NEXT_BREAKPOINT,
+    TL_MET_FIGURES
+};
 
 /* The products with the history come after any of those. */
 enum { TL_FIRST_PRODUCT = TL_STEP_FIGURES + TL_ACTING_FIGURES };

@@ -124,6 +124,10 @@ static int64_t product_count(const tl_space *space, tl_pairs pairs) {
     return (int64_t)pairs.vectors * tl_space_probes(space);
 }
 
+static int64_t chunks(const tl_space *space, int vectors, int probes) {
+    return tl_ceil_div(vectors, probes == 2 && !space->is_cpu ? 2 * TL_CHUNK : TL_CHUNK);
+}
+
 /* A `c2` of 0 opens the gate. */
 static talus_status multiply(tl_space *space, tl_pairs pairs, double highest, double c2) {
     bool is_bounded = space->method == TL_BOUNDED;
@@ -139,7 +143,7 @@ static talus_status multiply(tl_space *space, tl_pairs pairs, double highest, do
         talus_whole(space->parts),
         VECTOR(space->division.breakpoints),
         talus_number(space->division.time)};
-    const int64_t range[] = {tl_ceil_div(pairs.vectors, TL_CHUNK), space->slices};
+    const int64_t range[] = {chunks(space, pairs.vectors, tl_space_probes(space)), space->slices};
     TL_TRY(talus_launch(space->context, space->kernels[is_bounded ? TL_KERNEL_MULTIPLY_BOUNDED : TL_KERNEL_MULTIPLY], 2,
                         range, TL_LENGTH(arguments) - (is_bounded ? 0 : 2), arguments));
     return total(space, TL_FIRST_PRODUCT, product_count(space, pairs), space->slices, 0);
@@ -169,7 +173,7 @@ talus_status tl_space_multiply(tl_space *space, tl_pairs pairs) {
 talus_status tl_space_meet(tl_space *space, int vectors, double time) {
     TL_TRY(LAUNCH(TL_KERNEL_MEASURE_MET, (space->slices), talus_integer(space->padded), VECTOR(space->steepest),
                   VECTOR(space->new_breakpoints), finite_number(space, time), talus_whole(space->parts)));
-    TL_TRY(LAUNCH(TL_KERNEL_MULTIPLY_MET, (tl_ceil_div(vectors, TL_CHUNK), space->slices), HISTORY(vectors),
+    TL_TRY(LAUNCH(TL_KERNEL_MULTIPLY_MET, (chunks(space, vectors, 2), space->slices), HISTORY(vectors),
                   VECTOR(space->steepest), VECTOR(space->new_breakpoints), finite_number(space, time),
                   talus_whole(space->parts)));
     int64_t count = TL_FIRST_PRODUCT + 2 * vectors;

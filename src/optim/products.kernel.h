@@ -8,11 +8,11 @@
 /* The last chunk repeats the last vector, which costs no memory traffic and keeps every loop's length a constant. */
 #define ELEMENT(vector) history[talus_min((int)(vector), vectors - 1) * stride + at + i]
 #define MULTIPLY(probe, value)                                                                                         \
-    UNROLLED for (int k = 0; k < TL_CHUNK; k++) ADD_PRODUCT((probe)*TL_CHUNK + k, value, ELEMENT(chunk + k))
+    UNROLLED for (int k = 0; k < LENGTH; k++) ADD_PRODUCT((probe)*LENGTH + k, value, ELEMENT(chunk + k))
 /* As [vector][probe]. */
 #define STORE_PRODUCTS(probes)                                                                                         \
-    UNROLLED for (int probe = 0; probe < (probes); probe++)                                                            \
-        STORE_FIGURES(probe *TL_CHUNK, TL_CHUNK, TL_CHUNK, TL_FIRST_PRODUCT + chunk * (probes) + probe, probes, 1)
+    UNROLLED for (int first = 0; first < (probes)*LENGTH; first += TL_CHUNK) STORE_FIGURES(                            \
+        first, TL_CHUNK, TL_CHUNK, TL_FIRST_PRODUCT + (chunk + first % LENGTH) * (probes) + first / LENGTH, probes, 1)
 
 /* The second pass over the history is queued before the host knows if the step will be kept, so that one wait serves
  * both. It is skipped, and gives zeros, if the step's totals show that it will not. The slopes are at these rows. */
@@ -29,8 +29,9 @@ TALUS_HELPER bool is_open(TALUS_GLOBAL const talus_wide *totals, talus_real high
         TALUS_VAL(talus_real, c2)
 
 TALUS_KERNEL(multiply, TILE, (HISTORY, VECTOR_IN(steepest), VECTOR_IN(newest), GATE, TALUS_OUT(talus_wide, parts))) {
-    KEEP_FIGURES(2 * TL_CHUNK, TL_CHUNK);
-    const int chunk = (int)talus_group(0) * TL_CHUNK;
+    enum { LENGTH = TWO_PROBE_CHUNK };
+    KEEP_FIGURES(2 * LENGTH, TL_CHUNK);
+    const int chunk = (int)talus_group(0) * LENGTH;
     const int64_t count = is_open(totals, highest, first_slope, slope, c2) ? n : 0;
     EACH_TILE(at, count, 1) talus_each_item_nosync(i) {
         const talus_real g = steepest[at + i], y = newest[stride + at + i];
@@ -43,6 +44,7 @@ TALUS_KERNEL(multiply, TILE, (HISTORY, VECTOR_IN(steepest), VECTOR_IN(newest), G
 TALUS_KERNEL(multiply_bounded, TILE,
              (HISTORY, VECTOR_IN(steepest), VECTOR_IN(newest), GATE, TALUS_OUT(talus_wide, parts),
               VECTOR_IN(breakpoints), TALUS_VAL(talus_real, time))) {
+    enum { LENGTH = TL_CHUNK };
     KEEP_FIGURES(4 * TL_CHUNK, TL_CHUNK);
     const int chunk = (int)talus_group(0) * TL_CHUNK;
     const int64_t count = is_open(totals, highest, first_slope, slope, c2) ? n : 0;
@@ -64,7 +66,8 @@ TALUS_KERNEL(measure_met, TILE,
              (TALUS_VAL(int64_t, n), VECTOR_IN(steepest), VECTOR_IN(breakpoints), TALUS_VAL(talus_real, time),
               TALUS_OUT(talus_wide, parts))) {
     KEEP_FIGURES(TL_MET_FIGURES, TL_MET_FIGURES);
-    talus_each_item_nosync(i) FIGURE(TL_MINUS_NEXT_BREAKPOINT) = talus_wide_of(-INFINITY);
+    talus_each_item_nosync(i)
+        FIGURE(TL_MINUS_NEXT_BREAKPOINT) = talus_wide_of(-INFINITY);
     EACH_TILE(at, n, 0) talus_each_item_nosync(i) {
         const talus_real breakpoint = breakpoints[at + i], g = steepest[at + i];
         const talus_real met = breakpoint <= time ? breakpoint : 0, met_g = breakpoint <= time ? g : 0, z = -met * g;
@@ -80,8 +83,9 @@ TALUS_KERNEL(measure_met, TILE,
 TALUS_KERNEL(multiply_met, TILE,
              (HISTORY, VECTOR_IN(steepest), VECTOR_IN(breakpoints), TALUS_VAL(talus_real, time),
               TALUS_OUT(talus_wide, parts))) {
-    KEEP_FIGURES(2 * TL_CHUNK, TL_CHUNK);
-    const int chunk = (int)talus_group(0) * TL_CHUNK;
+    enum { LENGTH = TWO_PROBE_CHUNK };
+    KEEP_FIGURES(2 * LENGTH, TL_CHUNK);
+    const int chunk = (int)talus_group(0) * LENGTH;
     EACH_TILE(at, n, 1) talus_each_item_nosync(i) {
         const talus_real breakpoint = breakpoints[at + i];
         if (breakpoint > time || breakpoint == 0)
@@ -98,6 +102,7 @@ TALUS_KERNEL(multiply_met, TILE,
 TALUS_KERNEL(multiply_changed, TILE,
              (HISTORY, TALUS_VAL(int, width), VECTOR_IN(old_breakpoints), TALUS_VAL(talus_real, old_time),
               VECTOR_IN(breakpoints), TALUS_VAL(talus_real, time), TALUS_OUT(talus_wide, parts))) {
+    enum { LENGTH = TL_CHUNK };
     KEEP_FIGURES(TL_MOST_PROBES * TL_CHUNK, TL_CHUNK);
     const int chunk = (int)(talus_group(0) * TL_CHUNK % width);
     const int band = (int)(talus_group(0) * TL_CHUNK / width) * TL_MOST_PROBES;

@@ -7,6 +7,7 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): these take names
 #ifdef TALUS_ON_CPU
 #define TILE TL_CPU_TILE
+#define TWO_PROBE_CHUNK TL_CHUNK
 #define UNROLLED _Pragma("GCC unroll 16")
 /* A core streams a stretch of its own, where a GPU's groups do best to sweep the memory together. */
 #define EACH_TILE(at, count, axis)                                                                                     \
@@ -15,6 +16,7 @@
          at < end; at += TILE)
 #else
 #define TILE TL_GPU_TILE
+#define TWO_PROBE_CHUNK (2 * TL_CHUNK)
 #define UNROLLED TALUS_UNROLL
 #define EACH_TILE(at, count, axis)                                                                                     \
     for (int64_t at = talus_group(axis) * TILE; at < (count); at += talus_groups(axis) * TILE)
@@ -39,13 +41,14 @@
     do {                                                                                                               \
         UNROLLED for (int row = 0; row < (rows); row++) talus_each_item_nosync(i) part[row * TILE + i] =               \
             FIGURE((first) + row);                                                                                     \
-        talus_barrier(); \
-        for (int gap = TILE / 2; gap > 0; gap /= 2) { \
-            talus_first_nosync(i, gap) join_rows(part + i, gap, rows, sums); \
-            talus_barrier(); \
-        } \
-        talus_first_nosync(row, rows) parts[((to) + row * (spacing)) * talus_groups(axis) + talus_group(axis)] =       \
-            part[row * TILE];                                                                                          \
+        talus_barrier();                                                                                               \
+        for (int gap = TILE / 2; gap > 0; gap /= 2) {                                                                  \
+            talus_first_nosync(i, gap)                                                                                 \
+                join_rows(part + i, gap, rows, sums);                                                                  \
+            talus_barrier();                                                                                           \
+        }                                                                                                              \
+        talus_first_nosync(row, rows)                                                                                  \
+            parts[((to) + row * (spacing)) * talus_groups(axis) + talus_group(axis)] = part[row * TILE];               \
         talus_barrier();                                                                                               \
     } while (0)
 // NOLINTEND(bugprone-macro-parentheses)
