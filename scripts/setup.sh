@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a job lacks: Debian's packages, announced first, and Python's inside the checkout.
-#     scripts/setup.sh build|demo|package|languages|compile-tests|test|fuzz|bench
+#     scripts/setup.sh build|demo|package|languages|viewers|compile-tests|test|fuzz|bench
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -57,12 +57,18 @@ build) install_packages "${build[@]}" ;;
 demo) install_packages "${build[@]}" "${data[@]}" ;;
 package) install_packages "${build[@]}" dpkg-dev:dpkg-shlibdeps file:file ;;
 languages) install_packages default-jdk-headless:javac libjna-java zsh:zsh fish:fish ;;
+viewers) # after `test`
+    install_packages chromium:chromium
+    .venv/bin/python -c 'import tensorboard' 2>/dev/null && exit
+    echo "Installing into .venv/, with pip: tensorboard" >&2
+    .venv/bin/python -m pip install -q --disable-pip-version-check -c tests/requirements.txt tensorboard==2.22.0
+    ;;
 compile-tests) install_packages "${build[@]}" libcmocka-dev ;;
 test)
     install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev libonnx-testdata \
         clang:clang clang-format:clang-format clang-tidy:clang-tidy libomp-dev shellcheck:shellcheck \
         libhdf5-dev libcurl4 ocl-icd-libopencl1 pocl-opencl-icd oclgrind:oclgrind \
-        g++:g++ pkgconf:pkg-config mandoc:mandoc \
+        g++:g++ pkgconf:pkg-config mandoc:mandoc openmpi-bin graphviz:dot \
         qemu-user:qemu-aarch64 gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross
     install_python .venv tests/requirements.txt
     install_nvrtc
@@ -72,5 +78,5 @@ bench)
     install_packages "${python[@]}" g++:g++ python3-dev # torch.compile builds C++ extensions
     install_python .venv-bench bench/requirements.txt
     ;;
-*) echo "usage: scripts/setup.sh build|demo|package|languages|compile-tests|test|fuzz|bench" >&2 && exit 2 ;;
+*) echo "usage: scripts/setup.sh build|demo|package|languages|viewers|compile-tests|test|fuzz|bench" >&2 && exit 2 ;;
 esac

@@ -7,7 +7,7 @@ source scripts/stages.sh
 
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
-export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5,curl,crypto,oracles} # set-up installs these
+export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5,curl,crypto,oracles,mpi,graphviz} # set-up installs these
 unset PYTHONDONTWRITEBYTECODE           # or each run compiles pytest, NumPy and onnx anew
 export OMP_WAIT_POLICY=passive          # a spinning thread would take another test's core
 export POCL_WORK_GROUP_SPECIALIZATION=0 # or PoCL compiles each kernel twice
@@ -57,8 +57,8 @@ stage_threads() {
 }
 
 stage_packages() {
-    scripts/setup.sh package && scripts/setup.sh languages && scripts/package.sh &&
-        TALUS_BUILD=build TALUS_TEST_REQUIRE=packages,$TALUS_TEST_REQUIRE pytest -m packages
+    scripts/setup.sh package && scripts/setup.sh languages && scripts/setup.sh viewers && scripts/package.sh &&
+        TALUS_BUILD=build TALUS_TEST_REQUIRE=packages,chromium,tensorboard,$TALUS_TEST_REQUIRE pytest -m packages
 }
 
 # lane STAGE...: starts those that were asked for, one after another, beside the other lanes.

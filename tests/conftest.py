@@ -12,6 +12,20 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 ORACLES = "h5py|jsonschema|onnx|onnxruntime|PIL|safetensors"
 
+# The jobs stay on this machine.
+MPI_ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "HWLOC_COMPONENTS": "-gl,-opencl",
+}
+
 
 def is_required(name):
     """Whether a test may not skip for lack of this."""
@@ -68,6 +82,17 @@ class Talus:
         return json.loads(self(*arguments, "--json", **options).stdout)
 
 
+class Launcher(Talus):
+    """A program, with mpirun before it."""
+
+    def __init__(self, path, count, program):
+        super().__init__(path)
+        self.before = ["-n", count, program]
+
+    def __call__(self, *arguments, **options):
+        return super().__call__(*self.before, *arguments, timeout=120, **options)
+
+
 def folder_or_skip(path, remedy):
     if not path.is_dir():
         pytest.skip(f"{path} is absent; {remedy}")
@@ -107,7 +132,7 @@ def survey(talus):
 
 @pytest.fixture(scope="session")
 def tool():
-    """`tool("dot", "graphviz", "graphviz")` gives a program's path. Without it the test skips, unless it is required."""
+    """`tool("dot", "graphviz", "graphviz")` gives a program's path, or skips the test unless that is required."""
 
     def find(program, name, package):
         path = shutil.which(program)
@@ -116,6 +141,15 @@ def tool():
         return path
 
     return find
+
+
+@pytest.fixture
+def mpirun(talus, tool, monkeypatch):
+    """`mpirun(2)` stands for `talus`, on two ranks."""
+    path = tool("mpirun", "mpi", "openmpi-bin")
+    for name, value in MPI_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    return lambda count, program=talus.path: Launcher(path, count, program)
 
 
 @pytest.fixture(scope="session")

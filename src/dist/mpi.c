@@ -197,7 +197,8 @@ static talus_status join(const struct launcher *launcher, int count, talus_ranks
     process joined = {.ranks.transport = &transport};
     talus_status status = tl_on_demand_open(&launcher->library, "MPI", &joined.api);
     if (status != TALUS_OK)
-        return count == 1 ? TALUS_OK : status;
+        return count == 1 ? TALUS_OK
+                          : tl_fail(status, "%s (with TALUS_MPI=off each process trains alone)", talus_error());
     TL_TRY(read_patience(&joined.patience));
     TL_TRY(start(&joined, count));
     TL_TRY(find_neighbours(&joined.ranks));

@@ -177,8 +177,8 @@ static void announce_sharing(const talus_trainer *run) {
         return;
     int64_t items = run->trainer.full.items;
     const char *members = tl_run_ranks(run) ? "ranks" : "devices";
-    tl_notify(notices, "%d %s take up to %lld items each at a time, and sum their gradients through %s",
-              member->ranks->count, members, (long long)run->trainer.full.program.batch, run->trainer.carrier->name);
+    tl_notify(notices, "%s: %d, each taking up to %lld items at a time; gradients are summed through %s", members,
+              member->ranks->count, (long long)run->trainer.full.program.batch, run->trainer.carrier->name);
     if (items < member->ranks->count)
         tl_notify(notices, "a batch of %lld leaves some %s idle; --batch is the total for all of them",
                   (long long)items, members);

@@ -2,27 +2,16 @@
 
 import json
 import os
-import shutil
+import re
+import shlex
 import signal
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from safetensors.numpy import load_file
-
-# The jobs stay on this machine.
-MPI_ENVIRONMENT = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-    "HWLOC_COMPONENTS": "-gl,-opencl",
-}
 
 CONV = {"type": "conv", "name": "conv", "filters": 4, "window": 3, "activation": "relu"}
 NORM = {"type": "batch_norm", "name": "norm"}
@@ -55,25 +44,6 @@ CASES = {
         ["--validation", 0.25, "--validate-every", 2, "--steps", 12, "--keep", "best"],
     ),
 }
-
-
-class Launcher:
-    """Stands for the `talus` fixture, with mpirun before it."""
-
-    def __init__(self, talus, count):
-        self.talus, self.before = talus, ["-n", count, talus.path]
-        self.mpirun = type(talus)(shutil.which("mpirun"))
-
-    def __call__(self, *arguments, **options):
-        return self.mpirun(*self.before, *arguments, timeout=120, **options)
-
-
-@pytest.fixture
-def mpirun(talus, tool, monkeypatch):
-    tool("mpirun", "mpi", "openmpi-bin")
-    for name, value in MPI_ENVIRONMENT.items():
-        monkeypatch.setenv(name, value)
-    return lambda count: Launcher(talus, count)
 
 
 def define(job, layers, keys=None, train=None):
@@ -123,7 +93,7 @@ def test_ranks_give_the_weights_of_one_process(job, mpirun, case, count):
     found = outcome(job, *flags, "--log", log, "--report-every", 1, launcher=mpirun(count))
     assert_same(found, expected)
     assert found[0]["test"]["confusion"] == expected[0]["test"]["confusion"]
-    assert found[0]["stderr"].count(f"{count} ranks take") == 1
+    assert found[0]["stderr"].count(f"ranks: {count}, each taking") == 1
     assert len(log.read_text().splitlines()) == 1 + found[0]["steps"]
 
 
@@ -176,7 +146,7 @@ def test_divergence_stops_every_device(job):
 
 
 def start(job, launcher, *flags):
-    arguments = [launcher.mpirun.path, *launcher.before, *job.arguments("--dtype", "f64", "--steps", 10**8, *flags)]
+    arguments = [launcher.path, *launcher.before, *job.arguments("--dtype", "f64", "--steps", 10**8, *flags)]
     process = subprocess.Popen(list(map(str, arguments)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     job.wait_for_checkpoint(process)
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
@@ -224,3 +194,38 @@ def test_mpi_is_opened_only_under_its_launcher(job):
     job.train(env=absent)
     job.train(env={**absent, "OMPI_COMM_WORLD_SIZE": 2, "TALUS_MPI": "off"})
     assert "TALUS_MPI_LIBRARY" in job.train(env={**absent, "OMPI_COMM_WORLD_SIZE": 2}, status=2)["error"]
+
+
+def test_a_photo_that_one_rank_cannot_read_stops_all(job, request):
+    for item, (image, label) in enumerate(zip(job.x, job.y, strict=True)):
+        (job.folder / f"photos/{label}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(job.folder / f"photos/{label}/{item}.png")
+    job.data = job.folder / "photos"
+    assert_same(outcome(job, "--device", "cpu,cpu,cpu"), outcome(job))
+    damaged = job.data / "1/22.png"
+    damaged.write_bytes(damaged.read_bytes()[:60])
+    assert str(damaged) in job.train("--device", "cpu,cpu,cpu", status=2)["error"]
+    if os.environ.get("TALUS_TEST_THOROUGH"):
+        assert str(damaged) in request.getfixturevalue("mpirun")(3)(*job.arguments(), status=2).stderr
+
+
+@pytest.mark.optimised
+def test_the_c_example_learns_what_one_process_does(job, mpirun, build):
+    example = [build / "example_ranks", job.model, job.data]
+    alone = subprocess.run(example, cwd=job.folder, capture_output=True, text=True, check=True).stdout
+    lines = sorted(mpirun(2, example[0])(*example[1:], cwd=job.folder).stdout.splitlines())
+    assert [line.split(":")[0] for line in [alone, *lines]] == ["rank 0 of 1", "rank 0 of 2", "rank 1 of 2"]
+    assert [float(line.split()[-1]) for line in lines] == pytest.approx([float(alone.split()[-1])] * 2, abs=1e-5)
+    assert '"ranks":2' in (job.folder / "run.html").read_text()
+    assert len(list((job.folder / "events").iterdir())) == 2  # one from each job
+
+
+@pytest.mark.optimised
+def test_the_manuals_commands_run(job, mpirun, root):
+    commands = re.findall(
+        r"^(?:mpirun -n (\d) )?talus (.* small\..*)$", (root / "docs/distributed.md").read_text(), re.MULTILINE
+    )
+    for count, command in commands:
+        words = shlex.split(command.replace("cuda:0,1", "cpu,cpu"))
+        (mpirun(count) if count else job.talus)(*words, "--threads", 1, cwd=job.folder)
+    assert job.talus.json("inspect", job.folder / "small.talus")["steps"] == 20

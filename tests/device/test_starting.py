@@ -1,5 +1,6 @@
 """A missing, old or broken driver costs speed, never the run."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -206,3 +207,24 @@ def test_doctor_tells_people_the_same_without_a_drivers_control_codes(machine):
     assert str(machine.lib / "libnvrtc.so.13") in text
     assert "auto takes opencl:0" in text
     assert "\033" not in text
+
+
+def test_the_ranks_of_a_machine_take_its_cards_in_turn(machine, mpirun):
+    machine.with_cuda(cards="90,30").talus = mpirun(2)
+    assert "rank 1: cuda:1" in machine.train("--device", "cuda", status=3).stderr
+
+
+def test_a_marvin_file_takes_those_of_its_gpus_that_are_usable(machine):
+    data = {
+        "type": "MemoryData",
+        "name": "data",
+        "out": ["data", "label"],
+        "file_data": ["x", "y"],
+    }
+    loss = {"type": "Loss", "name": "loss", "mode": "SmoothL1", "in": ["data", "label"]}
+    network = {"train": {"path": "net", "GPU": [2, 5, 0]}, "layers": [data, loss]}
+    (machine.folder / "net.json").write_text(json.dumps(network))
+    run = machine.talus(
+        "marvin", "train", "net.json", env=machine.with_cuda(cards="90,90,90").env, cwd=machine.folder, status=2
+    )
+    assert "it asks for cuda:5, which is not usable here; using cuda:2,cuda:0" in run.stderr

@@ -1,4 +1,5 @@
 /* What the planner does for normalised networks, and how a plan too large for the reference kernels is checked. */
+#include "ops/exchange/exchange.h"
 #include "ops/normalise/folded.h"
 #include "plan/gradient.h"
 #include "plan/inside.h"
@@ -6,8 +7,11 @@
 #include "plan/trial.h"
 #include "support/check.h"
 #include "support/devices.h"
+#include "support/models.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const tl_plan_options by_rule = {TL_CHOOSE_BY_RULE, .threads = 2};
 
@@ -130,11 +134,36 @@ static void a_sum_that_cancels_may_keep_its_rounding_and_no_more(UNUSED void **s
     tl_graph_destroy(graph);
 }
 
+#define WIDE_LAYER "{'type': 'dense', 'units': 512}"
+#define THREE_WIDE_LAYERS WIDE_LAYER ", " WIDE_LAYER ", " WIDE_LAYER
+
+static void a_gradient_is_on_its_way_before_the_backward_pass_ends(UNUSED void **state) {
+    tl_model *model = resolved_model("{'input': [512], 'loss': 'mse', 'layers': [" THREE_WIDE_LAYERS
+                                     ", " THREE_WIDE_LAYERS ", " THREE_WIDE_LAYERS "]}");
+    tl_exchange table = {0};
+    tl_feed feed = {TALUS_F32, 4, 8, .division = TL_BY_ITEMS, .ranks = 2, .share = {0, 4, 8, .exchange = &table}};
+    tl_lowered lowered;
+    tl_plan *plan = NULL;
+    assert_ok(tl_lower_training(model, &feed, 1, &lowered));
+    assert_ok(tl_plan_create(lowered.graph, open_or_skip("cpu"), &by_rule, &plan));
+    int sent = 0, sent_before_last_product = 0;
+    for (const tl_placed_task *placed = plan->tasks; placed < plan->tasks + plan->facts.tasks; placed++) {
+        const char *name = placed->task.node->op->name;
+        sent += strcmp(name, "exchange") == 0;
+        sent_before_last_product = strcmp(name, "product") == 0 ? sent : sent_before_last_product;
+    }
+    assert_in_range(sent_before_last_product, 2, sent - 1);
+    tl_plan_destroy(plan);
+    free(lowered.slots);
+    tl_model_destroy(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(statistics_hold_far_from_zero),
         cmocka_unit_test(folding_and_fusing_change_no_answer),
         cmocka_unit_test(a_folded_block_passes_over_its_wide_tensor_five_times),
+        cmocka_unit_test(a_gradient_is_on_its_way_before_the_backward_pass_ends),
         cmocka_unit_test(a_spot_check_sees_a_wrong_element),
         cmocka_unit_test(a_sum_that_cancels_may_keep_its_rounding_and_no_more),
     };

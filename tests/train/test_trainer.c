@@ -280,6 +280,25 @@ static void the_rules_follow_the_scores(UNUSED void **state) {
     }
 }
 
+/* The layers are wide enough for several buckets, so that each device's courier works too. */
+static void a_list_of_devices_steps_as_one_does(UNUSED void **state) {
+    static const char wide[] =
+        "{\"input\": [2], \"loss\": \"cross_entropy\", \"train\": {\"solver\": \"sgd\", \"batch\": 19}, \"layers\": ["
+        "{\"type\": \"dense\", \"units\": 512}, {\"type\": \"dense\", \"units\": 512}, {\"type\": \"dense\", "
+        "\"units\": 2}]}";
+    const char *const devices[] = {"cpu", "cpu,cpu,cpu"};
+    talus_train_result results[2] = {{.size = sizeof *results}, {.size = sizeof *results}};
+    for (int i = 0; i < 2; i++) {
+        talus_model *model = NULL;
+        assert_ok(talus_model_create(wide, OPTIONS(talus_model_options, .device = devices[i], .threads = 1), &model));
+        assert_ok(
+            talus_train(model, data, OPTIONS(talus_train_options, .steps = 4, .lr = 0.01, .test = data), &results[i]));
+        talus_model_destroy(model);
+    }
+    assert_true(results[1].test_loss < results[1].loss);
+    assert_true(fabs(results[1].test_loss - results[0].test_loss) < 1e-5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(single_steps_with_looks_between_them_give_the_bits_of_a_whole_run),
@@ -291,6 +310,7 @@ int main(void) {
         cmocka_unit_test(a_clone_is_its_own_and_frozen_blocks_stay),
         cmocka_unit_test(parameters_that_are_set_decide_the_prediction),
         cmocka_unit_test(the_rules_follow_the_scores),
+        cmocka_unit_test(a_list_of_devices_steps_as_one_does),
     };
     return cmocka_run_group_tests(tests, make_data, destroy_data);
 }

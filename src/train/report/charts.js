@@ -22,7 +22,7 @@ function frame(xs, ys, { across, xOptions, yOptions, format = number }) {
     const { width, height, left, right, top, bottom } = CHART;
     const x = axis(xs, left, width - right, xOptions);
     const y = axis(ys, height - bottom, top, yOptions);
-    const short = (value) => (Math.abs(value) >= 1e5 ? value.toLocaleString("en", { notation: "compact" }) : null);
+    const short = (value) => (Math.abs(value) >= 1e5 ? compact(value) : null);
     const drawing = svg(
         "svg",
         { viewBox: `0 0 ${width} ${height}`, class: "chart", role: "img" },
@@ -40,14 +40,14 @@ function frame(xs, ys, { across, xOptions, yOptions, format = number }) {
 }
 
 // A series is {name, colour, points: [[step, value]]}. One without a name is a faint backdrop.
-function lineChart(title, all, format = number) {
+function lineChart(title, all, { format = number, mayBeLogarithmic = false } = {}) {
     const series = all
         .map((each) => ({ ...each, points: each.points.filter((point) => isNumber(point[1])) }))
         .filter((each) => each.points.length);
     if (!series.length) return null;
     const points = series.flatMap((each) => each.points);
     const values = points.map((point) => point[1]);
-    const logarithmic = format === number && least(values) > 0 && greatest(values) > 300 * least(values);
+    const logarithmic = mayBeLogarithmic && least(values) > 0 && greatest(values) > 300 * least(values);
     const options = { across: "step", xOptions: { integers: true }, yOptions: { logarithmic }, format };
     const { x, y, drawing } = frame(points.map((point) => point[0]), values, options);
     for (const each of series) {
@@ -86,14 +86,15 @@ function curves() {
     const metrics = names.filter((name) => name !== "loss" && !name.startsWith("loss."));
     const losses = names.filter((name) => name.startsWith("loss."));
     const several = (list) => list.map((name, i) => ({ name, colour: (i + 1) % 5, points: validation(name) }));
+    const loss = [
+        { colour: 0, points: training(1) },
+        { name: "training", colour: 0, points: smoothed(training(1)) },
+        { name: "validation", colour: 1, points: validation("loss") },
+    ];
     const charts = [
-        lineChart("Loss", [
-            { colour: 0, points: training(1) },
-            { name: "training", colour: 0, points: smoothed(training(1)) },
-            { name: "validation", colour: 1, points: validation("loss") },
-        ]),
-        lineChart("Validation", several(metrics), (share) => `${number(100 * share)}%`),
-        losses.length > 1 && lineChart("Validation losses", several(losses)),
+        lineChart("Loss", loss, { mayBeLogarithmic: true }),
+        lineChart("Validation", several(metrics), { format: (share) => `${number(100 * share)}%` }),
+        losses.length > 1 && lineChart("Validation losses", several(losses), { mayBeLogarithmic: true }),
         lineChart("Learning rate", [{ name: "rate", colour: 3, points: training(2) }]),
     ].filter(Boolean);
     return charts.length > 0 && section("curves", "Curves", null, html("div", { class: `row of${charts.length}` }, charts));
@@ -114,10 +115,28 @@ function scatterChart(name, pairs) {
     return card([named(name), html("span", { class: "keys" }, figures)], drawing);
 }
 
+function errorChart(pairs) {
+    const errors = pairs.map(([actual, predicted]) => predicted - actual);
+    const low = least(errors);
+    const counts = Array(24).fill(0);
+    const width = (greatest(errors) - low) / counts.length || 1;
+    for (const error of errors) counts[Math.min(Math.floor((error - low) / width), counts.length - 1)]++;
+    const options = { across: "predicted less actual", yOptions: { integers: true } };
+    const { x, y, drawing } = frame([low, low + counts.length * width], [0, ...counts], options);
+    const bars = counts.map((count, i) => {
+        const [left, right] = [x.at(low + i * width), x.at(low + (i + 1) * width)];
+        return svg("rect", { x: left, y: y.at(count), width: right - left - 1, height: y.at(0) - y.at(count) });
+    });
+    drawing.append(svg("g", { class: "cloud c0" }, bars));
+    return card("Errors", drawing);
+}
+
 function predictions({ sample, data }) {
-    const charts = (sample[0]?.target ?? []).flatMap((_, i) => {
+    const charts = (sample[0]?.target ?? []).flatMap((_, i, all) => {
         const pairs = sample.map((item) => [item.target[i], item.prediction[i]]).filter((pair) => pair.every(isNumber));
-        return pairs.length ? [scatterChart(facts.names.targets[i] ?? `output ${i}`, pairs)] : [];
+        if (!pairs.length) return [];
+        const scatter = scatterChart(facts.names.targets[i] ?? `output ${i}`, pairs);
+        return all.length === 1 ? [scatter, errorChart(pairs)] : [scatter];
     });
     const note = `${counted(sample.length, `${data} item`)}. A point on the dashed line is exact.`;
     const row = html("div", { class: `row of${charts.length}` }, charts);

@@ -14,7 +14,7 @@ function confusionTable(counts, cells) {
         const depth = strength(share, actual === predicted);
         const style = `background:rgba(${actual === predicted ? BLUE : RED},${depth})`;
         const title = `${className(actual)} taken for ${className(predicted)}: ${whole(count)} (${percent(share)})`;
-        const text = count < 1e4 ? count : count.toLocaleString("en", { notation: "compact" });
+        const text = count < 1e4 ? count : compact(count);
         return html("td", { style, title, class: depth > 0.55 ? "deep" : count ? "" : "none" }, text);
     };
     const isUpright = counts.length <= 4 || counts.every((_, i) => className(i).length <= 3);

@@ -34,6 +34,7 @@ const sum = (list) => list.reduce((a, b) => a + b, 0);
 const greatest = (list) => list.reduce((a, b) => Math.max(a, b), -Infinity);
 const least = (list) => list.reduce((a, b) => Math.min(a, b), Infinity);
 const whole = (value) => Math.round(value).toLocaleString("en");
+const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share, digits = 1) => (isNumber(share) ? `${(100 * share).toFixed(digits)}%` : "–");
 const className = (index) => facts.names.classes[index] ?? String(index);

@@ -25,16 +25,17 @@ function headlines() {
     const items = found && (found.items < found.of ? `${whole(found.items)} of ` : "") + counted(found.of, "item");
     const kept = facts.kept_step === facts.steps ? items : `weights of step ${whole(facts.kept_step)}`;
     const rate = facts.steps_per_second * facts.settings.batch;
-    const parameters = sum(facts.graph.nodes.map((node) => node.parameters ?? 0));
+    const learners = facts.graph.nodes.filter((node) => node.parameters);
+    const parameters = sum(learners.map((node) => node.parameters));
     return html(
         "div",
         { class: "tiles" },
         isNumber(found?.figures.accuracy) && tile(`${found.data} accuracy`, percent(found.figures.accuracy, 2), items),
         found && found.data !== "training" && tile(`${found.data} loss`, number(found.figures.loss), kept),
-        tile("training loss", number(facts.loss), `mean of the last ${counted(Math.min(facts.steps, 100), "step")}`),
+        tile("training loss", number(facts.loss), `the last ${counted(Math.min(facts.steps, 100), "step")}`),
         tile("steps", whole(facts.steps), `${number(facts.epochs, 3)} × ${counted(facts.items, "item")}`),
         tile("time", duration(facts.seconds), rate > 0 && `${number(rate, 3)} items a second`),
-        tile("parameters", whole(parameters), counted(facts.graph.nodes.filter((node) => node.parameters).length, "layer")),
+        tile("parameters", (parameters < 1e6 ? whole : compact)(parameters), `in ${counted(learners.length, "layer")}`),
     );
 }
 
