@@ -322,6 +322,7 @@ TALUS_API talus_status talus_bench(const talus_model *model, talus_bench_job job
 #include <talus/parameters.h>
 #include <talus/ranks.h>
 #include <talus/sparse.h>
+#include <talus/tensors.h>
 #include <talus/topopt.h>
 #include <talus/trainer.h>
 

@@ -70,11 +70,16 @@ static talus_status next_batch(const tl_pass *pass, tl_reader *reader, int64_t d
     return TALUS_OK;
 }
 
-static talus_status run_batch(tl_pass *pass, tl_reader *reader, tl_worker *worker, int64_t done) {
+static talus_status write_batch(const tl_pass *pass, tl_reader *reader, tl_worker *worker, int64_t done) {
     tl_batch batch = {0};
     TL_TRY(next_batch(pass, reader, done, &batch));
     for (int i = 0; i < pass->items->column_count; i++)
         TL_TRY(tl_worker_write(worker, TL_SLOT_COLUMN, i, batch.columns[i]));
+    return TALUS_OK;
+}
+
+static talus_status run_batch(tl_pass *pass, tl_reader *reader, tl_worker *worker, int64_t done) {
+    TL_TRY(pass->supply ? pass->supply(pass->context, worker, done) : write_batch(pass, reader, worker, done));
     TL_TRY(tl_worker_write(worker, TL_SLOT_COUNTERS, 0, pass->counters));
     pass->counters[TL_COUNTER_BATCH] += worker->program->batch;
     TL_TRY(tl_runner_run(worker->runner, 1));
@@ -95,7 +100,8 @@ static talus_status run_range(tl_pass *pass, tl_reader *reader, int64_t begin, i
 talus_status tl_pass_run(tl_pass *pass) {
     const tl_itinerary *itinerary = &pass->itinerary;
     tl_reader *reader = NULL;
-    if (!pass->items->resident || itinerary->shuffle || itinerary->cursor + itinerary->count > pass->items->count)
+    if (!pass->supply &&
+        (!pass->items->resident || itinerary->shuffle || itinerary->cursor + itinerary->count > pass->items->count))
         TL_TRY(tl_reader_open(pass->items, itinerary, &reader));
     int64_t rest = itinerary->count % itinerary->batch;
     talus_status status = run_range(pass, reader, 0, itinerary->count - rest, itinerary->batch);
@@ -106,7 +112,7 @@ talus_status tl_pass_run(tl_pass *pass) {
 }
 
 /* A model that is not resolved yet has no weights, but it may need none. */
-static talus_status require_ready(const talus_model *model, const tl_dataset *dataset, tl_data_use use) {
+talus_status tl_require_ready(const talus_model *model, const tl_dataset *dataset, tl_data_use use) {
     talus_model *locked = tl_model_lock(model);
     tl_model *network = model->network;
     talus_status status = tl_require_weights(network);
@@ -130,7 +136,7 @@ talus_status tl_prepare_items(const talus_model *model, talus_data *data, tl_spl
                               tl_items *items) {
     TL_TRY(tl_read_for(model, data, split));
     const tl_dataset *dataset = tl_data_split(data, split);
-    TL_TRY(require_ready(model, dataset, use));
+    TL_TRY(tl_require_ready(model, dataset, use));
     return tl_data_fit(model->network, dataset, use, &model->notices, items);
 }
 

@@ -14,6 +14,8 @@ typedef struct tl_pass {
     /* Random layers draw by these. The batch counter moves on by one for each item. */
     int64_t counters[TL_COUNTER_COUNT];
     tl_reporter reporter;
+    /* Unless NULL, fills the worker's columns in place of the items, which then need no values. */
+    talus_status (*supply)(void *context, tl_worker *worker, int64_t done);
     /* Takes the results of a batch, which follows `done` items. */
     talus_status (*collect)(void *context, tl_worker *worker, int64_t done);
     void *context;
@@ -40,6 +42,14 @@ void tl_pass_give_back(const tl_pass *pass, tl_worker *worker);
 
 /* predict.c. What a prediction with these options gives. */
 talus_status tl_choose_tap(const tl_model *network, const char *output, talus_form form, tl_tap *tap);
+/* The caller's options, checked, at this release's size; and their pass, which lacks collector and preprocessing. */
+talus_status tl_predict_options_read(const talus_model *model, const talus_predict_options *given,
+                                     talus_predict_options *options);
+talus_status tl_predict_pass(const talus_model *model, const tl_items *items, const talus_predict_options *options,
+                             tl_pass *pass);
+
+/* Gives a model the shapes that it leaves to its data, and refuses it if it lacks weights. Takes the lock. */
+talus_status tl_require_ready(const talus_model *model, const tl_dataset *dataset, tl_data_use use);
 
 /* Reads `data` and opens the device. */
 talus_status tl_read_for(const talus_model *model, talus_data *data, tl_split split);

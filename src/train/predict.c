@@ -4,16 +4,19 @@
 
 typedef struct prediction {
     talus_predict_options options;
-    tl_extract extract;
     int64_t count;
     tl_array output;
 } prediction;
 
-static talus_status read_options(const talus_model *model, const talus_predict_options *given, prediction *self) {
-    const talus_predict_options *options = &self->options;
-    TL_TRY(tl_options_read("talus_predict_options", given, &self->options, sizeof self->options));
-    self->extract = (tl_extract){options->first_item, options->items, options->batch, options->phase};
-    TL_TRY(tl_extract_check(&self->extract));
+static tl_extract extract_of(const talus_predict_options *options) {
+    return (tl_extract){options->first_item, options->items, options->batch, options->phase};
+}
+
+talus_status tl_predict_options_read(const talus_model *model, const talus_predict_options *given,
+                                     talus_predict_options *options) {
+    TL_TRY(tl_options_read("talus_predict_options", given, options, sizeof *options));
+    tl_extract extract = extract_of(options);
+    TL_TRY(tl_extract_check(&extract));
     return tl_model_require_layers(model);
 }
 
@@ -24,6 +27,14 @@ talus_status tl_choose_tap(const tl_model *network, const char *output, talus_fo
     if (form != TALUS_FORM_USUAL)
         tap->point = form == TALUS_FORM_PROBABILITIES ? TL_AS_PREDICTED : TL_BEFORE_ACTIVATION;
     return output ? tl_model_find_layer(network, output, &tap->layer) : TALUS_OK;
+}
+
+talus_status tl_predict_pass(const talus_model *model, const tl_items *items, const talus_predict_options *options,
+                             tl_pass *pass) {
+    tl_extract extract = extract_of(options);
+    *pass = tl_pass_over(model, NULL, items, &extract);
+    pass->reporter = tl_reporter_start(options->on_progress, options->user);
+    return tl_choose_tap(model->network, options->output, options->form, &pass->request.tap);
 }
 
 static talus_status collect(void *context, tl_worker *worker, int64_t done) {
@@ -40,14 +51,13 @@ static talus_status collect(void *context, tl_worker *worker, int64_t done) {
 
 static talus_status predict(prediction *self, const talus_model *model, talus_data *data, talus_array **output) {
     tl_items items = {0};
-    TL_TRY(tl_prepare_items(model, data, tl_split_of(self->extract.phase), TL_DATA_TO_PREDICT, &items));
-    tl_pass pass = tl_pass_over(model, NULL, &items, &self->extract);
+    TL_TRY(tl_prepare_items(model, data, tl_split_of(self->options.phase), TL_DATA_TO_PREDICT, &items));
+    tl_pass pass;
+    talus_status status = tl_predict_pass(model, &items, &self->options, &pass);
     tl_request_preprocess(&pass.request, model->network, &items, &model->notices);
-    pass.reporter = tl_reporter_start(self->options.on_progress, self->options.user);
     pass.collect = collect;
     pass.context = self;
     self->count = pass.itinerary.count;
-    talus_status status = tl_choose_tap(model->network, self->options.output, self->options.form, &pass.request.tap);
     if (status == TALUS_OK)
         status = tl_pass_run(&pass);
     if (status == TALUS_OK)
@@ -64,7 +74,7 @@ talus_status talus_predict(const talus_model *model, const talus_array *const *i
     TL_REQUIRE(model);
     TL_REQUIRE(inputs);
     prediction self = {0};
-    TL_TRY(read_options(model, options, &self));
+    TL_TRY(tl_predict_options_read(model, options, &self.options));
     talus_data *data = NULL;
     TL_TRY(tl_data_borrow(inputs, count, &data));
     talus_status status = predict(&self, model, data, output);
@@ -78,9 +88,9 @@ talus_status talus_predict_data(const talus_model *model, talus_data *data, cons
     *output = NULL;
     TL_REQUIRE(model);
     prediction self = {0};
-    TL_TRY(read_options(model, options, &self));
+    TL_TRY(tl_predict_options_read(model, options, &self.options));
     talus_data *own = NULL;
-    TL_TRY(tl_data_of_phase(model, self.extract.phase, &data, &own));
+    TL_TRY(tl_data_of_phase(model, self.options.phase, &data, &own));
     talus_status status = predict(&self, model, data, output);
     talus_data_destroy(own);
     return status;
