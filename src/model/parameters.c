@@ -69,7 +69,9 @@ talus_status tl_model_set_dtype(tl_model *model, talus_dtype dtype) {
 
 talus_status tl_model_initialise(tl_model *model, talus_dtype dtype) {
     dtype = dtype == TALUS_F64 ? TALUS_F64 : TALUS_F32;
-    TL_TRY(check_room(model, "its parameters", dtype, 1));
+    /* Every prediction comes here, and asking the system takes far longer than a small one does. */
+    if (dtype != model->dtype || tl_model_missing_parameter(model))
+        TL_TRY(check_room(model, "its parameters", dtype, 1));
     TL_TRY(tl_model_set_dtype(model, dtype));
     for (int i = 0; i < model->parameter_count; i++) {
         tl_parameter *parameter = &model->parameters[i];
