@@ -4,7 +4,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all setup demo test test-packages test-threads lint bench embedding install package portable portable-tests clean
+.PHONY: all setup demo test test-packages test-threads lint bench embedding install package wheel portable portable-tests clean
 .NOTPARALLEL:
 
 all:
@@ -47,6 +47,10 @@ package:
 	@scripts/setup.sh package
 	@scripts/package.sh
 
+wheel:
+	@scripts/setup.sh python
+	@scripts/wheel.sh
+
 portable: setup
 	@scripts/portable.sh
 
@@ -56,4 +60,4 @@ portable-tests:
 	@scripts/portable.sh --tests
 
 clean:
-	rm -rf build build-sanitize build-threads build-package build-portable build-arm build-fuzz dist
+	rm -rf build build-sanitize build-threads build-package build-wheel build-portable build-arm build-fuzz dist

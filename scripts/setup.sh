@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a job lacks: Debian's packages, announced first, and Python's inside the checkout.
-#     scripts/setup.sh build|demo|package|languages|viewers|compile-tests|test|fuzz|bench
+#     scripts/setup.sh build|demo|package|python|languages|viewers|compile-tests|test|fuzz|bench
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,6 +9,7 @@ build=(gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libjansson-dev zlib1g-dev
     libprotobuf-c-dev protobuf-c-compiler:protoc-c)
 python=(python3:python3)
 python3 -c 'import ensurepip' 2>/dev/null || python+=(python3-venv)
+python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null || python+=(python3-dev)
 
 install_packages() {
     local missing=() entry root=()
@@ -63,7 +64,8 @@ viewers) # after `test`
     echo "Installing into .venv/, with pip: tensorboard" >&2
     .venv/bin/python -m pip install -q --disable-pip-version-check -c tests/requirements.txt tensorboard==2.22.0
     ;;
-compile-tests) install_packages "${build[@]}" libcmocka-dev ;;
+python) install_packages "${build[@]}" "${python[@]}" ;;
+compile-tests) install_packages "${build[@]}" "${python[@]}" libcmocka-dev ;;
 test)
     install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev libonnx-testdata \
         clang:clang clang-format:clang-format clang-tidy:clang-tidy libomp-dev shellcheck:shellcheck \
@@ -75,8 +77,8 @@ test)
     ;;
 fuzz) install_packages "${build[@]}" libcmocka-dev clang:clang libclang-rt-dev libomp-dev ;;
 bench)
-    install_packages "${python[@]}" g++:g++ python3-dev # torch.compile builds C++ extensions
+    install_packages "${python[@]}" g++:g++ # torch.compile builds C++ extensions
     install_python .venv-bench bench/requirements.txt
     ;;
-*) echo "usage: scripts/setup.sh build|demo|package|languages|viewers|compile-tests|test|fuzz|bench" >&2 && exit 2 ;;
+*) echo "usage: scripts/setup.sh build|demo|package|python|languages|viewers|compile-tests|test|fuzz|bench" >&2 && exit 2 ;;
 esac

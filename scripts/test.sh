@@ -7,7 +7,7 @@ source scripts/stages.sh
 
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
-export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5,curl,crypto,oracles,mpi,graphviz} # set-up installs these
+export TALUS_TEST_REQUIRE=${TALUS_TEST_REQUIRE-opencl,oclgrind,nvrtc,clang,hdf5,curl,crypto,oracles,python,mpi,graphviz} # set-up installs these
 unset PYTHONDONTWRITEBYTECODE           # or each run compiles pytest, NumPy and onnx anew
 export OMP_WAIT_POLICY=passive          # a spinning thread would take another test's core
 export POCL_WORK_GROUP_SPECIALIZATION=0 # or PoCL compiles each kernel twice

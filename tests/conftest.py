@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-ORACLES = "h5py|jsonschema|onnx|onnxruntime|PIL|safetensors"
+ORACLES = "h5py|jsonschema|onnx|onnxruntime|PIL|safetensors|scipy"
 
 # The jobs stay on this machine.
 MPI_ENVIRONMENT = {
@@ -46,7 +46,7 @@ def pytest_make_collect_report(collector):
 def pytest_collection_modifyitems(items):
     """`make test` runs each test once, and under the sanitizers unless it takes long or looks at the build itself."""
     for item in items:
-        if item.get_closest_marker("slow") or item.path.parent.name in {"device", "package", "scripts"}:
+        if item.get_closest_marker("slow") or item.path.parent.name in {"device", "package", "python", "scripts"}:
             item.add_marker("optimised")
         if item.get_closest_marker("packages") and not is_required("packages"):
             item.add_marker(pytest.mark.skip("`make test-packages` runs it"))
