@@ -58,6 +58,31 @@ static void a_string_runs_and_tells_its_signature(void **state) {
     talus_program_destroy(program);
 }
 
+/* Strings are always optimised in full. With AVX-512 the lanes could scatter into one private array between them. */
+static void each_lane_has_its_own_state(UNUSED void **state) {
+    static const char source[] =
+        "#define SWAP(i) int a[2]; a[x[i] & 1] = i; a[1 - (x[i] & 1)] = -i; x[i] = a[x[i] >> 1 & 1]\n"
+        "TALUS_HELPER void swap(TALUS_GLOBAL int *x, int i) { SWAP(i); }\n"
+        "TALUS_ITEM_KERNEL(item, (TALUS_INOUT(int, x))) { const int i = talus_id(0); SWAP(i); }\n"
+        "TALUS_KERNEL(helper, 64, (TALUS_INOUT(int, x))) { talus_each_item(i) swap(x, i); }\n"
+        "TALUS_KERNEL(bits, 64, (TALUS_INOUT(int, x))) { int TALUS_PER_ITEM(left);\n"
+        "    talus_each_item(i) talus_own(left, i) = i, x[i] = 0;\n"
+        "    talus_each_item_lockstep(i, going, talus_own(left, i) > 0) talus_own(left, i) /= 2, x[i] += going; }";
+    talus_context *context = open_context("cpu", false);
+    talus_program *program;
+    assert_ok(talus_program_compile(context, source, NULL, &program));
+    for (int k = 0; k < 3; k++) {
+        int x[64];
+        for (int i = 0; i < 64; i++)
+            x[i] = i / 3;
+        assert_ok(TALUS_LAUNCH(context, talus_program_kernel(program, k), (k ? 1 : 64), talus_host(TALUS_I32, 64, x)));
+        for (int i = 0; i < 64; i++)
+            assert_int_equal(x[i], k == 2 ? (int)ceil(log2(i + 1)) : i / 3 % 2 == i / 6 % 2 ? i : -i);
+    }
+    talus_context_destroy(context);
+    talus_program_destroy(program);
+}
+
 static void without_a_compiler_opencl_stands_in(UNUSED void **state) {
     (void)open_or_skip("opencl");
     assert_int_equal(setenv("TALUS_CC", "/no/such/cc", 1), 0);
@@ -72,17 +97,22 @@ static int restore_compiler(UNUSED void **state) {
     X(sin(x))                                                                                                          \
     X(cos(x))                                                                                                          \
     X(tan(x))                                                                                                          \
-    X(asin(x)) X(acos(x)) X(atan(x)) X(atan2(x, y)) X(sinh(x)) X(cosh(x)) X(tanh(x)) X(asinh(x)) X(acosh(y))           \
-        X(atanh(x)) X(exp(x)) X(exp2(x)) X(exp10(x)) X(expm1(x)) X(log(y)) X(log2(y)) X(log10(y)) X(log1p(x))          \
-            X(pow(y, x)) X(sqrt(y)) X(cbrt(x)) X(hypot(x, y)) X(erf(x)) X(erfc(x)) X(floor(y)) X(ceil(y)) X(trunc(-y)) \
-                X(rint(y)) X(round(y)) X(round(-y)) X(fabs(x)) X(fmin(x, y - 2)) X(fmax(x, y - 2)) X(copysign(y, x))   \
-                    X(fma(x, y, y)) X(rsqrt(y)) X(sinpi(y)) X(cospi(y)) X(tanpi(x / 4))
+    X(asin(x))                                                                                                         \
+    X(acos(x))                                                                                                         \
+    X(atan(x))                                                                                                         \
+    X(atan2(x, y)) X(sinh(x)) X(cosh(x)) X(tanh(x)) X(asinh(x)) X(acosh(y)) X(atanh(x)) X(exp(x)) X(exp2(x))           \
+        X(exp10(x)) X(expm1(x)) X(log(y)) X(log2(y)) X(log10(y)) X(log1p(x)) X(pow(y, x)) X(sqrt(y)) X(cbrt(x))        \
+            X(hypot(x, y)) X(erf(x)) X(erfc(x)) X(floor(y)) X(ceil(y)) X(trunc(-y)) X(rint(y)) X(round(y))             \
+                X(round(-y)) X(fabs(x)) X(fmin(x, y - 2)) X(fmax(x, y - 2)) X(copysign(y, x)) X(fma(x, y, y))          \
+                    X(rsqrt(y)) X(sinpi(y)) X(cospi(y)) X(tanpi(x / 4))
 #define RARE_FUNCTIONS(X)                                                                                              \
     X(tgamma(y))                                                                                                       \
     X(lgamma(y))                                                                                                       \
     X(fmod(y, x + 1))                                                                                                  \
-    X(remainder(y, x + 1)) X(fdim(y, x + 2)) X(nextafter(x, y)) X(ldexp(x, 3)) X(fmax(x, x *NAN)) X(sqrtf(y) > 1.3)    \
-        X(abs((int)-y)) X(!!isnan(x * NAN)) X(!!isinf(INFINITY * y))
+    X(remainder(y, x + 1))                                                                                             \
+    X(fdim(y, x + 2))                                                                                                  \
+    X(nextafter(x, y))                                                                                                 \
+    X(ldexp(x, 3)) X(fmax(x, x *NAN)) X(sqrtf(y) > 1.3) X(abs((int)-y)) X(!!isnan(x * NAN)) X(!!isinf(INFINITY * y))
 #define rsqrt(x) (1 / sqrt(x))
 #define sinpi(x) sin(M_PI *(x))
 #define cospi(x) cos(M_PI *(x))
@@ -230,6 +260,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(a_string_runs_and_tells_its_signature),
         cmocka_unit_test_teardown(without_a_compiler_opencl_stands_in, restore_compiler),
+        cmocka_unit_test(each_lane_has_its_own_state),
         ON_EACH_DEVICE(the_math_library_is_there),
         ON_EACH_DEVICE(what_a_gpu_cannot_do_is_refused),
         ON_EACH_DEVICE(check_mode_names_kernel_item_and_line),

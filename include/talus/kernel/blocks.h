@@ -8,6 +8,9 @@
  *   talus_each_item_2d(x, y, width)     every item, in rows of `width`: item y * width + x
  *   talus_each_item_3d(x, y, z, width, height)
  *   talus_each_item_while(i, condition) each item repeats while its own condition holds; there is no barrier
+ *   talus_each_item_lockstep(i, going, condition)
+ *                                       the same, but faster on the CPU, where items that have finished take turns too,
+ *                                       with `int going` 0, until all have: such turns must leave the condition false
  *   talus_barrier()                     at group level, between _nosync blocks
  * Group-level code writes no memory, and a block never assigns a group-level variable. A value that outlives its block
  * is declared `float TALUS_PER_ITEM(v);` and used as `talus_own(v, i)`. `continue` ends an item's turn; `return` and
@@ -34,8 +37,8 @@ int talus_checked_item_(int item, int end); /* says whether item < end; past the
 #else
 #define talus_barrier() ((void)0)
 #define TALUS_SYNC_
-#define TALUS_LANES_(i, base, end) _Pragma("omp simd") for (int i = 0; i < (end); i++)
-#define TALUS_VOTING_LANES_(i, end) _Pragma("omp simd reduction(|:talus_any_)") for (int i = 0; i < (end); i++)
+#define TALUS_LANES_(i, base, end) TALUS_SIMD_() for (int i = 0; i < (end); i++)
+#define TALUS_VOTING_LANES_(i, end) TALUS_SIMD_(reduction(| : talus_any_)) for (int i = 0; i < (end); i++)
 #endif
 #define talus_first_nosync(i, count)                                                                                   \
     for (int talus_end_ = (count) < TALUS_GROUP_SIZE ? (int)(count) : TALUS_GROUP_SIZE; talus_end_ > 0;                \
@@ -49,6 +52,10 @@ int talus_checked_item_(int item, int end); /* says whether item < end; past the
     for (int talus_any_ = 1; talus_any_ && !(talus_any_ = 0);)                                                         \
         TALUS_VOTING_LANES_(i, TALUS_GROUP_SIZE)                                                                       \
     for (int talus_due_ = !!(condition); talus_any_ |= talus_due_, talus_due_; talus_due_ = 0)
+#define talus_each_item_lockstep(i, going, condition)                                                                  \
+    for (int talus_any_ = 1; talus_any_ && !(talus_any_ = 0);)                                                         \
+        TALUS_VOTING_LANES_(i, TALUS_GROUP_SIZE)                                                                       \
+    for (int going = !!(condition), talus_due_ = (talus_any_ |= going, 1); talus_due_; talus_due_ = 0)
 #define TALUS_PER_ITEM(name) name[TALUS_GROUP_SIZE]
 #define talus_own(name, i) name[i]
 
@@ -67,6 +74,7 @@ int talus_checked_item_(int item, int end); /* says whether item < end; past the
              talus_due_ = z < TALUS_GROUP_SIZE / ((width) * (height));                                                 \
          talus_due_; talus_due_ = 0)
 #define talus_each_item_while(i, condition) for (const int i = talus_item_; condition;)
+#define talus_each_item_lockstep(i, going, condition) for (const int i = talus_item_, going = 1; condition;)
 #define TALUS_PER_ITEM(name) name
 #define talus_own(name, i) name
 #endif

@@ -10,6 +10,9 @@
 #include <talus/kernel/arguments.h>
 #include <talus/kernel/file.h>
 
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
 /* No GPU has either. */
 #pragma GCC diagnostic error "-Wimplicit-function-declaration"
 #pragma GCC diagnostic error "-Wvla"
@@ -58,7 +61,7 @@ void talus_checked_point_(int64_t x, int64_t y, int64_t z);
 #define TALUS_ITEM_LOOP_
 #define TALUS_AT_POINT_ talus_checked_point_(talus_x_, talus_y_, talus_z_),
 #else
-#define TALUS_ITEM_LOOP_ _Pragma("omp simd")
+#define TALUS_ITEM_LOOP_ TALUS_SIMD_()
 #define TALUS_AT_POINT_
 #endif
 #define TALUS_GROUP_LOOP_
@@ -94,6 +97,8 @@ void talus_checked_point_(int64_t x, int64_t y, int64_t z);
 #else
 #ifdef __clang__
 #define TALUS_AVX512_ __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,fma"), min_vector_width(512)))
+#elif __GNUC__ < 12 /* see TALUS_SIMD_ */
+#define TALUS_AVX512_ __attribute__((target("avx2,fma")))
 #else
 #define TALUS_AVX512_ __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,fma,prefer-vector-width=512")))
 #endif
@@ -103,17 +108,19 @@ void talus_checked_point_(int64_t x, int64_t y, int64_t z);
 #define TALUS_VECTOR_NAMES_(name) talus_avx2_##name, talus_avx512_##name
 #endif
 
-#define TALUS_BODY_(name, shape, arguments)                                                                            \
-    TALUS_HELPER void talus_body_##name(TALUS_PLACE_, shape TALUS_EACH_(TALUS_AS_PARAMETER_, arguments))
+#define TALUS_ITEM_BODY_ TALUS_HELPER
+#define TALUS_GROUP_BODY_ TALUS_INLINED_
+#define TALUS_BODY_(name, shape, loop, arguments)                                                                      \
+    TALUS_##loop##_BODY_ void talus_body_##name(TALUS_PLACE_, shape TALUS_EACH_(TALUS_AS_PARAMETER_, arguments))
 #define TALUS_DEFINE_(name, size, shape, loop, arguments)                                                              \
-    TALUS_BODY_(name, shape, arguments);                                                                               \
+    TALUS_BODY_(name, shape, loop, arguments);                                                                         \
     TALUS_ENTRY_(talus_plain_##name, , int64_t, loop, talus_body_##name, arguments)                                    \
     TALUS_VECTOR_ENTRIES_(name, loop, arguments)                                                                       \
     static const talus_parameter_ talus_parameters_##name[] = {TALUS_EACH_(TALUS_AS_ROW_, arguments){0, 0, 0, 0, 0}};  \
     static talus_compiled_ talus_kernel_##name##_ = {0, #name, talus_parameters_##name,                                \
                                                      0, size,  {talus_plain_##name, TALUS_VECTOR_NAMES_(name)}};       \
     TALUS_ENLIST_(talus_kernel_##name##_)                                                                              \
-    TALUS_BODY_(name, shape, arguments)
+    TALUS_BODY_(name, shape, loop, arguments)
 #define TALUS_ITEM_KERNEL_(name, arguments) TALUS_DEFINE_(name, 0, int talus_no_group_ TALUS_UNUSED_, ITEM, arguments)
 #define TALUS_GROUP_KERNEL_(name, size, arguments)                                                                     \
     _Static_assert((size) >= 1 && (size) <= 1024, "a group has 1 to 1,024 items");                                     \

@@ -60,7 +60,23 @@ typedef unsigned long long uint64_t;
 #define TALUS_ON_CPU
 #define TALUS_HAS_F64
 /* Only what is inlined takes on the vector instructions of each version of a kernel. */
-#define TALUS_HELPER static inline __attribute__((always_inline, unused))
+#define TALUS_INLINED_ static inline __attribute__((always_inline, unused))
+/* `omp simd` gives no lane its own copy of an inlined function's arrays, and lanes that scatter into one would clash.
+ * From gcc 12, clearing such arrays keeps the loop scalar if any of them outlives optimisation. An older gcc is kept
+ * from AVX-512, which alone lets it scatter; and clang is left to prove for itself that lanes are independent. */
+#if defined(TALUS_KERNEL_H) && !defined(__clang__) && __GNUC__ >= 12 && defined(__OPTIMIZE__)
+#define TALUS_HELPER TALUS_INLINED_ __attribute__((optimize("trivial-auto-var-init=zero")))
+#else
+#define TALUS_HELPER TALUS_INLINED_
+#endif
+#define TALUS_PRAGMA_(text) _Pragma(#text)
+#if defined(TALUS_KERNEL_H) && defined(__clang__)
+#define TALUS_SIMD_(clauses) _Pragma("clang loop vectorize(enable)")
+#elif defined(TALUS_KERNEL_H) && __GNUC__ < 12 && (defined(__AVX512F__) || defined(__ARM_FEATURE_SVE))
+#define TALUS_SIMD_(clauses)
+#else
+#define TALUS_SIMD_(clauses) TALUS_PRAGMA_(omp simd clauses)
+#endif
 #ifdef TALUS_CHECKED_ /* one thread runs, and the compiler reports no access to its stack */
 #define TALUS_LOCAL static __attribute__((section("talus_local")))
 #else

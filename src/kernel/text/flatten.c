@@ -112,10 +112,12 @@ static talus_status flatten_file(flattener *work, header *file) { // NOLINT(misc
     file->is_open = true, file->is_spent = work->is_dialect, work->depth++;
     tl_text_printf(work->flat, "\n#line 1 \"%s\"\n", lexer.file);
     for (tl_token token; (token = tl_next_token(&lexer)).kind != TL_TOKEN_END;) {
+        if (!token.opens_directive)
+            continue;
         tl_lexer ahead = lexer;
-        const tl_token word = token.opens_directive ? tl_next_token(&ahead) : token, next = tl_next_token(&ahead);
+        const tl_token word = tl_next_token(&ahead), next = tl_next_token(&ahead);
         const bool once = tl_token_is(&word, "pragma") && tl_token_is(&next, "once") && !is_guarded;
-        if (!token.opens_directive || !(once || tl_token_is_among(&word, " include else elif endif ")))
+        if (!word.in_directive || !(once || tl_token_is_among(&word, " include else elif endif ")))
             continue;
         tl_text_append(work->flat, copied, (size_t)(token.start - copied));
         skip_directive(&lexer);
