@@ -301,3 +301,21 @@ def test_a_program_named_marvin_leaves_a_snapshot_when_interrupted(classifier, t
     assert process.returncode == 130
     (snapshot,) = classifier.path.glob("net_snapshot_*.marvin")
     assert f"and {snapshot.stem.split('_')[-1]} to go on" in complaint
+
+
+@pytest.mark.optimised
+def test_a_replica_for_each_gpu_trains_and_reports_as_one_device_does(folder, mpirun):
+    x, y = folder.normal(14, 3), folder.normal(14, 2, 1, 1)
+    layers = [
+        folder.data(2, x=x, y=y),
+        folder.layer("Dropout", "drop", "x", dropout_rate=0.3),
+        folder.layer("InnerProduct", "ip", "drop", num_output=2),
+        folder.layer("Loss", "loss", "ip y", mode="EuclideanSSE"),
+    ]
+    folder.network(layers, GPU=[0, 1], train_iter=2, max_iter=5, display_iter=2, test_interval=2, test_iter=3)
+    found = []
+    for talus, device in [(folder.talus, "cpu"), (folder.talus, "cpu,cpu"), (mpirun(2), "cpu")]:
+        printed = talus("marvin", "train", "net.json", "--device", device, "--threads", 1, cwd=folder.path).stdout
+        weights = np.concatenate([array.ravel() for _, array in folder.records("net.marvin")])
+        found.append([*map(float, re.findall(r"\d+\.?\d*(?:e-\d+)?", printed)), *weights])
+    assert_allclose(found[1:], [found[0]] * 2, rtol=1e-4, atol=1e-6)
