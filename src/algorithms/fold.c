@@ -12,7 +12,7 @@ extern const talus_kernel_file tl_operator_kernels;
 
 static tl_label kernel_name(const char *name, const char *job) {
     tl_label joined;
-    snprintf(joined.text, sizeof joined.text, "%s_%s", name, job);
+    snprintf(joined.text, sizeof joined.text, "%.150s_%s", name, job);
     return joined;
 }
 
