@@ -3,7 +3,7 @@
 #include "job.h"
 
 #include <math.h>
-#include <stdlib.h>
+
 #include <string.h>
 
 extern const talus_kernel_file cli_bench_kernels;
@@ -29,12 +29,7 @@ static talus_status find(const triad *job, const char *name, const talus_kernel 
 
 /* The long arrays are far larger than any cache: 1 GiB each on a card that has the room. */
 static talus_status prepare(const cli_args *args, triad *job) {
-    talus_context_options options = {.size = sizeof options,
-                                     .device = cli_text(args, "--device"),
-                                     .threads = cli_integer(args, "--threads"),
-                                     .on_notice = cli_notice,
-                                     .user = (void *)args};
-    CLI_TRY(talus_context_open(&options, &job->context));
+    CLI_TRY(cli_open_context(args, &job->context));
     CLI_TRY(talus_context_get_info(job->context, &job->info));
     if (job->element_bytes == 8 && !job->info.has_f64)
         return cli_fail(TALUS_NO_DEVICE, "%s has no f64 arithmetic; use f32, or --device cpu", job->info.device);
@@ -82,11 +77,6 @@ static talus_status check_sample(const triad *job) {
     return TALUS_OK;
 }
 
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static talus_status measure(const cli_args *args, triad *job, json_t *result) {
     double start = cli_seconds(), seconds[ROUNDS];
     CLI_TRY(prepare(args, job));
@@ -95,8 +85,7 @@ static talus_status measure(const cli_args *args, triad *job, json_t *result) {
     CLI_TRY(check_sample(job));
     for (int round = 0; round < ROUNDS; round++)
         CLI_TRY(time_launches(job, job->launches, &seconds[round]));
-    qsort(seconds, ROUNDS, sizeof *seconds, ascending);
-    double median = seconds[ROUNDS / 2], bytes = 3 * (double)(job->count * job->element_bytes);
+    double median = cli_median(seconds, ROUNDS), bytes = 3 * (double)(job->count * job->element_bytes);
     json_object_set_new(result, "device", json_string(job->info.device));
     json_object_set_new(result, "ms", cli_json_number(1e3 * median));
     json_object_set_new(result, "setup_s", cli_json_number(setup_seconds));

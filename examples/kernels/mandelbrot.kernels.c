@@ -1,5 +1,6 @@
 /* A loop whose length differs for each item. A group takes 64 pixels of a row, and on the CPU they go round together,
- * in vectors, until the last has escaped. Every product is fused by hand, so that each device rounds alike. */
+ * in vectors, until the last has escaped; a point that has stays outside. Every product is fused by hand, so that each
+ * device rounds alike. */
 #include <talus/kernel.h>
 
 TALUS_KERNEL_FILE(mandelbrot_kernels);
@@ -16,12 +17,13 @@ TALUS_KERNEL(mandelbrot, 64,
         talus_own(x, i) = talus_own(y, i) = 0;
         talus_own(count, i) = 0;
     }
-    talus_each_item_while(i, (talus_own(count, i) < limit) &
+    talus_each_item_lockstep(i, going,
+                             (talus_own(count, i) < limit) &
                                  (fma(talus_own(x, i), talus_own(x, i), talus_own(y, i) * talus_own(y, i)) <= 4)) {
         const float a = talus_own(x, i), b = talus_own(y, i);
         talus_own(x, i) = fma(a, a, fma(-b, b, talus_own(cx, i)));
         talus_own(y, i) = fma(a + a, b, cy);
-        talus_own(count, i)++;
+        talus_own(count, i) += going;
     }
     talus_first_nosync(i, width - first)
         counts[talus_group(1) * width + first + i] = talus_own(count, i);

@@ -22,6 +22,8 @@ TALUS_HELPER uint64_t tl_key_of(tl_key_type type, uint64_t bits) {
     if (!type.infinity)
         return bits ^ type.sign;
     const uint64_t magnitude = bits & (type.sign - 1);
-    const uint64_t key = bits & type.sign ? type.sign - magnitude : type.sign + magnitude;
+    const uint64_t minus =
+        (uint64_t)0 - (uint64_t)((bits & type.sign) != 0); /* a branch on the sign would mispredict */
+    const uint64_t key = type.sign + ((magnitude ^ minus) - minus);
     return magnitude > type.infinity ? type.sign + (type.sign - 1) : key;
 }
