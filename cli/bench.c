@@ -1,6 +1,7 @@
 /* talus bench */
 #include "bench.h"
 #include "job.h"
+#include "solve.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ static const cli_flag flags[] = {
     {"--trace", CLI_TEXT, "F", "write the tasks' times to a JSON file that Perfetto opens"},
     {"--history", CLI_COUNT, "N", "lbfgs: the pairs that it keeps (default: 8)"},
     {"--bounded", CLI_SWITCH, NULL, "lbfgs: keep each variable between -2 and 0.8"},
+    CLI_SOLVE_FLAGS,
     CLI_SHAPE_FLAG,
     CLI_SET_FLAG,
     {0},
@@ -120,11 +122,8 @@ static const struct {
     const char *name, *operand; /* NULL if it takes none */
     talus_status (*run)(const cli_args *args, json_t *result);
 } jobs[] = {
-    {"train", "MODEL", bench_model},
-    {"infer", "MODEL", bench_model},
-    {"triad", NULL, cli_bench_triad},
-    {"launch", NULL, cli_bench_triad},
-    {"lbfgs", "N", cli_bench_lbfgs},
+    {"train", "MODEL", bench_model},   {"infer", "MODEL", bench_model}, {"triad", NULL, cli_bench_triad},
+    {"launch", NULL, cli_bench_triad}, {"lbfgs", "N", cli_bench_lbfgs}, {"solve", "SIDE", cli_bench_solve},
 };
 
 static talus_status run(const cli_args *args, json_t *result) {
@@ -142,7 +141,7 @@ static talus_status run(const cli_args *args, json_t *result) {
 
 const cli_command cli_bench = {
     .name = "bench",
-    .operands = "train|infer MODEL | lbfgs N | triad | launch",
+    .operands = "train|infer MODEL | lbfgs N | solve SIDE | triad | launch",
     .min_operands = 1,
     .max_operands = 2,
     .summary = "Time a training step, a prediction or a kernel, on generated data",

@@ -7,6 +7,7 @@
 
 talus_status cli_bench_triad(const cli_args *args, json_t *result); /* and launch */
 talus_status cli_bench_lbfgs(const cli_args *args, json_t *result);
+talus_status cli_bench_solve(const cli_args *args, json_t *result);
 
 /* As the common flags say. */
 talus_status cli_open_context(const cli_args *args, talus_context **context);

@@ -90,6 +90,17 @@ static talus_status print_dot(const cli_args *args, const talus_model_options *o
     return status;
 }
 
+static void print_matrix(const cli_args *args, const json_t *matrix) {
+    cli_print(args, "sparse matrix, shape %s, %s\n", list_of(matrix, "shape", "x").text,
+              json_is_true(json_object_get(matrix, "symmetric")) ? "symmetric" : "not symmetric");
+    cli_print(args, "%.0f entries from %s to %s, and at most %.0f in a row\n", cli_number_of(matrix, "entries"),
+              list_of(matrix, "min", "").text, list_of(matrix, "max", "").text, cli_number_of(matrix, "longest_row"));
+    cli_print(args, "the diagonal has %.0f positive and %.0f negative entries\n",
+              cli_number_of(matrix, "positive_diagonal"), cli_number_of(matrix, "negative_diagonal"));
+    if (cli_number_of(matrix, "not_finite") > 0)
+        cli_print(args, "%.0f entries are not finite\n", cli_number_of(matrix, "not_finite"));
+}
+
 static talus_status run(const cli_args *args, json_t *result) {
     cli_model_options options;
     char *text = NULL;
@@ -106,6 +117,8 @@ static talus_status run(const cli_args *args, json_t *result) {
         print_model(args, result);
     else if (strcmp(kind, "weights") == 0)
         print_weights(args, result);
+    else if (strcmp(kind, "matrix") == 0)
+        print_matrix(args, result);
     else
         print_array(args, result);
     return TALUS_OK;
@@ -116,7 +129,7 @@ const cli_command cli_inspect = {
     .operands = "FILE",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "Describe a model, a file of weights or an array",
+    .summary = "Describe a model, a file of weights, an array or a sparse matrix",
     .example = "talus inspect lenet --input-shape 3x32x32",
     .flags = flags,
     .run = run,

@@ -2,6 +2,7 @@
 #ifndef TALUS_SPARSE_H
 #define TALUS_SPARSE_H
 
+#include <talus/compute.h>
 #include <talus/talus.h>
 
 #ifdef __cplusplus
@@ -35,6 +36,9 @@ typedef struct talus_matrix_info {
 
 TALUS_API talus_status talus_matrix_get_info(const talus_matrix *matrix, talus_matrix_info *info);
 
+/* Reads right-hand sides, guesses or coordinates as f64: from any array file, or a sparse Matrix Market one. */
+TALUS_API talus_status talus_vectors_read(const char *path, talus_array **array);
+
 /* ---- Solvers ---- */
 
 /* Called after each iteration with the estimate of the relative residual. Anything but 0 stops the call with
@@ -54,20 +58,24 @@ typedef struct talus_solve_options {
     const char *precision;
     double tolerance;       /* of |b - A x| / |b|; default 1e-8 */
     int64_t max_iterations; /* for each right-hand side; default 10 times the rows, within 1,000 and 100,000 */
-    int64_t restart;        /* of GMRES; default 50 */
+    int64_t restart;        /* of GMRES; default 50, and none up to 500 rows */
     /* For multigrid: each run of `block` unknowns belongs to one node. Default `dimensions`, else 1. */
     int64_t block;
     const double *coordinates; /* [nodes, dimensions], which give the rigid-body modes; copied */
     int64_t dimensions;        /* 2 or 3, with `coordinates` */
     talus_iteration_fn on_iteration;
     talus_notice_fn on_notice;
-    void *user; /* for both, which are kept until the solver is destroyed */
+    void *user;             /* for both, which are kept until the solver is destroyed */
+    talus_context *context; /* to work on, in place of `device` and `threads`; it must outlive the solver */
 } talus_solve_options;
 
 /* Sets y = A x. Both are in the host's memory. Anything but 0 stops the call with TALUS_CANCELLED. */
 typedef int (*talus_apply_fn)(const double *x, double *y, void *user);
 
-/* A square matrix that is known only by its products. */
+/* The same for buffers of f64, which last until it returns. It need only queue its work on `context`. */
+typedef int (*talus_apply_on_device_fn)(talus_context *context, const talus_buffer *x, talus_buffer *y, void *user);
+
+/* A square matrix that is known only by its products, which one of `apply`, `apply_on_device` and `kernel` makes. */
 typedef struct talus_operator {
     size_t size;
     int64_t rows;
@@ -75,6 +83,12 @@ typedef struct talus_operator {
     void *user;
     int64_t is_symmetric;   /* if not 0, "auto" may take CG and MINRES */
     const double *diagonal; /* for Jacobi; copied; may be NULL */
+    talus_apply_on_device_fn apply_on_device;
+    /* Launched over the rows, on the options' context, with x, y and then `arguments`. The kernel, and all that those
+     * point to, must outlive the solver. */
+    const talus_kernel *kernel;
+    const talus_argument *arguments;
+    int64_t argument_count;
 } talus_operator;
 
 typedef struct talus_solve_result {
@@ -101,6 +115,11 @@ TALUS_API void talus_linear_solver_destroy(talus_linear_solver *solver);
  * be NULL, describes it. */
 TALUS_API talus_status talus_linear_solve(talus_linear_solver *solver, const double *b, const double *start, double *x,
                                           talus_solve_result *result);
+
+/* Times solving for a b of ones, and gives JSON with the keys of `talus bench solve --json`; release it with
+ * talus_free. */
+TALUS_API talus_status talus_bench_solve(const talus_matrix *matrix, const talus_solve_options *options,
+                                         int32_t with_profile, char **json);
 
 #ifdef __cplusplus
 }

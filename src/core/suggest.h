@@ -17,3 +17,6 @@ const char *tl_suggest(const char *word, const char *const *names, int count);
 
 /* For the end of a message: `; did you mean "window"?`, or nothing for NULL. */
 tl_label tl_did_you_mean(const char *nearest);
+
+/* Finds `name` among `choices`, or fails with the nearest. `what` is "solver", "key" and so on. */
+talus_status tl_choose(const char *what, const char *name, const char *const *choices, int *index);

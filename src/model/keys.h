@@ -2,6 +2,7 @@
  * schema. Tables are static, and end with an entry whose name is NULL. */
 #pragma once
 
+#include "core/suggest.h"
 #include "ops/ops.h"
 
 #include <float.h>
@@ -96,6 +97,3 @@ typedef struct tl_key {
 #define TL_POSITIVE .above_low = true, .high = FLT_MAX
 #define TL_FRACTION .high = 1, .below_high = true
 #define TL_EXTENT_FROM(least) .low = (least), .high = TL_MAX_EXTENT
-
-/* Finds `name` among `choices`, or fails with the nearest. `what` is "solver", "key" and so on. */
-talus_status tl_choose(const char *what, const char *name, const char *const *choices, int *index);

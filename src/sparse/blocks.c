@@ -32,7 +32,7 @@ static int lane_bits_for(const tl_blocks *matrix) {
     return bits;
 }
 
-void tl_multiply(tl_workspace *work, const tl_blocks *matrix, const talus_buffer *y, tl_product terms) {
+void tl_blocks_multiply(tl_workspace *work, const tl_blocks *matrix, const talus_buffer *y, tl_product terms) {
     if (!tl_works(work))
         return;
     int lane_bits = lane_bits_for(matrix);

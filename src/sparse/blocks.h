@@ -33,4 +33,4 @@ typedef struct tl_product {
     const talus_buffer *v;
 } tl_product;
 
-void tl_multiply(tl_workspace *work, const tl_blocks *matrix, const talus_buffer *y, tl_product terms);
+void tl_blocks_multiply(tl_workspace *work, const tl_blocks *matrix, const talus_buffer *y, tl_product terms);

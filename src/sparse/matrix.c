@@ -105,7 +105,7 @@ static void add_duplicates(talus_matrix *matrix) {
 
 static void put_in_order(talus_matrix *matrix) {
     sorting job = {matrix};
-    tl_share_out(matrix->rows, 1 + tl_matrix_entries(matrix) / (matrix->rows + 1), sort_rows, &job);
+    tl_share_out(matrix->rows, tl_matrix_row_length(matrix), sort_rows, &job);
     if (job.has_duplicates)
         add_duplicates(matrix);
 }

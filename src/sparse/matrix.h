@@ -35,6 +35,11 @@ static inline int64_t tl_matrix_entries(const talus_matrix *matrix) {
     return matrix->starts[matrix->rows];
 }
 
+/* Roughly, and at least 1. */
+static inline int64_t tl_matrix_row_length(const talus_matrix *matrix) {
+    return 1 + tl_matrix_entries(matrix) / (matrix->rows + 1);
+}
+
 static inline const char *tl_matrix_name(const talus_matrix *matrix) {
     return matrix->name ? matrix->name : "the matrix";
 }
@@ -52,6 +57,7 @@ typedef struct tl_matrix_traits {
     int64_t positive, negative;                    /* of the diagonal's entries */
     double coupling;                               /* the most of a row's other magnitudes over its diagonal's */
     double least, most;                            /* of the finite entries */
+    double least_diagonal, most_diagonal;          /* of its magnitudes that are not zero */
     int64_t longest_row, not_finite;               /* counts */
     int64_t first_not_finite_row, first_empty_row; /* a row of stored zeros is empty too */
 } tl_matrix_traits;
@@ -60,6 +66,7 @@ typedef struct tl_matrix_traits {
 tl_matrix_traits tl_matrix_examine(const talus_matrix *matrix, bool with_symmetry);
 /* The place of an entry among the values, or -1. */
 int64_t tl_matrix_find(const talus_matrix *matrix, int64_t row, int64_t column);
-void tl_matrix_multiply(const talus_matrix *matrix, const double *x, double *y);
+/* The norm of |A| |x|, which sets the size of the rounding errors in A x. */
+double tl_matrix_terms(const talus_matrix *matrix, const double *x);
 /* Whether A x is no more than the rounding errors of computing it, for an x that is not zero. */
 bool tl_matrix_annuls(const talus_matrix *matrix, const double *x);

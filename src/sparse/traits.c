@@ -1,4 +1,4 @@
-/* Examining and multiplying a matrix on the host. */
+/* Examining a matrix on the host. */
 #include "core/numbers.h"
 #include "core/os/team.h"
 #include "core/os/thread.h"
@@ -45,6 +45,8 @@ static void merge(tl_matrix_traits *all, const tl_matrix_traits *part) {
     all->coupling = fmax(all->coupling, part->coupling);
     all->least = fmin(all->least, part->least);
     all->most = fmax(all->most, part->most);
+    all->least_diagonal = fmin(all->least_diagonal, part->least_diagonal);
+    all->most_diagonal = fmax(all->most_diagonal, part->most_diagonal);
     all->longest_row = tl_max(all->longest_row, part->longest_row);
     all->not_finite += part->not_finite;
     all->first_not_finite_row = earlier(all->first_not_finite_row, part->first_not_finite_row);
@@ -67,6 +69,10 @@ static inline void examine_row(const talus_matrix *matrix, int64_t row, tl_matri
     }
     traits->positive += diagonal > 0;
     traits->negative += diagonal < 0;
+    if (diagonal != 0 && fabs(diagonal) < traits->least_diagonal)
+        traits->least_diagonal = fabs(diagonal);
+    if (fabs(diagonal) > traits->most_diagonal)
+        traits->most_diagonal = fabs(diagonal);
     if (sum > (1 + traits->coupling) * fabs(diagonal))
         traits->coupling = sum / fabs(diagonal) - 1;
     traits->longest_row = tl_max(traits->longest_row, matrix->starts[row + 1] - matrix->starts[row]);
@@ -91,40 +97,27 @@ static void examine_rows(tl_range rows, void *context) {
     tl_mutex_unlock(&job->lock);
 }
 
-static int64_t row_cost(const talus_matrix *matrix) {
-    return 1 + tl_matrix_entries(matrix) / (matrix->rows + 1);
-}
-
 tl_matrix_traits tl_matrix_examine(const talus_matrix *matrix, bool with_symmetry) {
     tl_matrix_traits blank = {.is_symmetric = with_symmetry && matrix->rows == matrix->columns,
                               .least = INFINITY,
                               .most = -INFINITY,
+                              .least_diagonal = INFINITY,
                               .first_not_finite_row = -1,
                               .first_empty_row = -1};
     examination job = {matrix, blank, blank, TL_MUTEX_INIT};
-    tl_share_out(matrix->rows, row_cost(matrix), examine_rows, &job);
+    tl_share_out(matrix->rows, tl_matrix_row_length(matrix), examine_rows, &job);
     return job.all;
 }
 
-typedef struct product {
-    const talus_matrix *matrix;
-    const double *x;
-    double *y;
-} product;
-
-static void multiply_rows(tl_range rows, void *context) {
-    const product *job = context;
-    const talus_matrix *matrix = job->matrix;
-    for (int64_t row = rows.begin; row < rows.end; row++) {
+double tl_matrix_terms(const talus_matrix *matrix, const double *x) {
+    double squares = 0;
+    for (int64_t row = 0; row < matrix->rows; row++) {
         double sum = 0;
         for (int32_t i = matrix->starts[row]; i < matrix->starts[row + 1]; i++)
-            sum += matrix->values[i] * job->x[matrix->indices[i]];
-        job->y[row] = sum;
+            sum += fabs(matrix->values[i] * x[matrix->indices[i]]);
+        squares += sum * sum;
     }
-}
-
-void tl_matrix_multiply(const talus_matrix *matrix, const double *x, double *y) {
-    tl_share_out(matrix->rows, row_cost(matrix), multiply_rows, &(product){matrix, x, y});
+    return sqrt(squares);
 }
 
 /* Each row is measured against its own size, so that the scaling of the equations does not matter. */

@@ -16,8 +16,8 @@ void tl_combine(tl_workspace *work, const talus_buffer *y, double a, const talus
            talus_whole(v ? v : u), talus_number(c), talus_whole(w ? w : u));
 }
 
-void tl_scale(tl_workspace *work, const talus_buffer *y, double factor, const talus_buffer *scales,
-              const talus_buffer *x) {
+void tl_scale_vector(tl_workspace *work, const talus_buffer *y, double factor, const talus_buffer *scales,
+                     const talus_buffer *x) {
     bool narrows = y->type == TALUS_F32;
     if (x->type == y->type && !scales)
         tl_combine(work, y, factor, x, 0, NULL, 0, NULL);

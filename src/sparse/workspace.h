@@ -65,8 +65,8 @@ void tl_copy(tl_workspace *work, const talus_buffer *to, const talus_buffer *fro
 void tl_combine(tl_workspace *work, const talus_buffer *y, double a, const talus_buffer *u, double b,
                 const talus_buffer *v, double c, const talus_buffer *w);
 /* y = factor scales x, element by element. `x` and `y` may differ in type. `scales` has the narrower, or is NULL. */
-void tl_scale(tl_workspace *work, const talus_buffer *y, double factor, const talus_buffer *scales,
-              const talus_buffer *x);
+void tl_scale_vector(tl_workspace *work, const talus_buffer *y, double factor, const talus_buffer *scales,
+                     const talus_buffer *x);
 double tl_dot(tl_workspace *work, const talus_buffer *u, const talus_buffer *v);
 /* y += a u. Gives the new y's dot product with `v`. */
 double tl_add_and_dot(tl_workspace *work, const talus_buffer *y, double a, const talus_buffer *u,

@@ -5,6 +5,7 @@
 #include "formats/graphviz.h"
 #include "formats/weights.h"
 #include "model/parameters.h"
+#include "sparse/matrix.h"
 #include "train/describe.h"
 #include "train/handles.h"
 
@@ -175,10 +176,26 @@ static talus_status inspect_array(const char *path, char **json) {
     return tl_give_json(description, json);
 }
 
+static talus_status inspect_matrix(const char *path, char **json) {
+    talus_matrix *matrix;
+    TL_TRY(talus_matrix_read(path, &matrix));
+    tl_matrix_traits traits = tl_matrix_examine(matrix, true);
+    json_t *description = json_pack(
+        "{ss si s[] s[II] sI sb sI sI sI so so sI}", "kind", "matrix", "parameters", 0, "layers", "shape",
+        (json_int_t)matrix->rows, (json_int_t)matrix->columns, "entries", (json_int_t)tl_matrix_entries(matrix),
+        "symmetric", traits.is_symmetric, "longest_row", (json_int_t)traits.longest_row, "positive_diagonal",
+        (json_int_t)traits.positive, "negative_diagonal", (json_int_t)traits.negative, "min",
+        tl_json_number(traits.least), "max", tl_json_number(traits.most), "not_finite", (json_int_t)traits.not_finite);
+    talus_matrix_destroy(matrix);
+    return tl_give_json(description, json);
+}
+
 talus_status talus_inspect(const char *source, const talus_model_options *options, char **json) {
     TL_REQUIRE(json);
     *json = NULL;
     TL_REQUIRE(source);
+    if (tl_matrix_is_in_file(source))
+        return inspect_matrix(source, json);
     tl_model_file kind = tl_model_file_kind(source);
     tl_arena arena = {0};
     const char *file, *member, **names;

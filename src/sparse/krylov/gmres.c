@@ -67,7 +67,7 @@ static const talus_buffer *move(tl_course *course, const arnoldi *space, int64_t
 static void cycle(tl_course *course, const arnoldi *space, const talus_buffer *r) {
     tl_krylov *job = course->job;
     space->side[0] = job->residual;
-    tl_scale(job->work, &space->basis[0], 1 / job->residual, NULL, r);
+    tl_scale_vector(job->work, &space->basis[0], 1 / job->residual, NULL, r);
     int64_t count = 0;
     while (count < job->restart && tl_course_goes_on(course)) {
         double length = extend(course, space, count);
@@ -75,7 +75,7 @@ static void cycle(tl_course *course, const arnoldi *space, const talus_buffer *r
             break;
         tl_course_count(course, fabs(space->side[++count]));
         if (tl_course_goes_on(course))
-            tl_scale(job->work, &space->basis[count], 1 / length, NULL, &space->basis[count]);
+            tl_scale_vector(job->work, &space->basis[count], 1 / length, NULL, &space->basis[count]);
     }
     const talus_buffer *step = move(course, space, count);
     if (!tl_course_goes_on(course))

@@ -39,7 +39,7 @@ talus_status tl_minres(tl_krylov *job, const talus_buffer *r, const talus_buffer
     double square = tl_dot(work, u, z), sign = copysign(1, square), beta = sqrt(fabs(square)), beta_before = 1;
     reflections qr = {.cosine = -1, .left = beta};
     while (tl_course_goes_on(&course) && tl_course_can_divide(&course, beta)) {
-        tl_scale(work, v, sign / beta, NULL, z);
+        tl_scale_vector(work, v, sign / beta, NULL, z);
         tl_course_multiply(&course, v, spare);
         double alpha = tl_add_and_dot(work, spare, -beta / beta_before, u_before, v);
         tl_combine(work, u_before, 1, spare, -alpha / beta, u, 0, NULL);
