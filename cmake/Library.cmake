@@ -44,6 +44,7 @@ endif()
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS src/*.kernels.c)
 file(GLOB_RECURSE real_kernel_files CONFIGURE_DEPENDS src/*.real.kernels.c)
 talus_kernel_sources(${kernel_files})
+set_property(SOURCE ${kernel_files} APPEND PROPERTY COMPILE_DEFINITIONS TALUS_ANY_LOCAL_SIZE)
 
 # Kernels may include these headers.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS

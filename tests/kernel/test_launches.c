@@ -64,9 +64,9 @@ static void visit_range(bench b, const char *name, const int64_t *range, int val
 }
 
 static void each_point_runs_once(void **state) {
-    static const int64_t items[][3] = {{7, 1, 1},  {1000, 1, 1}, {1009, 1, 1},
-                                       {0, 1, 1},  {1, 1, 1},    {37, 19, 1},
-                                       {33, 9, 5}, {5, 0, 5},    {65537 * 256 + 1, 1, 1}};
+    static const int64_t items[][3] = {
+        {7, 1, 1},   {1000, 1, 1}, {1009, 1, 1},           {0, 1, 1}, {1, 1, 1}, {37, 19, 1}, {33, 9, 5}, {5, 0, 5},
+        {1, 1, 300}, {1, 300, 1},  {65537 * 256 + 1, 1, 1}};
     static const int64_t groups[][3] = {{1, 1, 1}, {70001, 1, 1}, {2, 70001, 1}, {1, 2, 70001}};
     bench b = open_bench(state);
     for (int i = 0; i < TL_LENGTH(items); i++)

@@ -1,7 +1,10 @@
 /* Kernels from strings: what is built, what is refused, and what check mode finds. */
 #include "core/numbers.h"
+#include "core/os/file.h"
 #include "kernel/compute.h"
+#include "kernel/text/source.h"
 #include "support/check.h"
+#include "support/cpu_trial.h"
 #include "support/devices.h"
 #include "support/scratch.h"
 
@@ -100,11 +103,13 @@ static int restore_compiler(UNUSED void **state) {
     X(asin(x))                                                                                                         \
     X(acos(x))                                                                                                         \
     X(atan(x))                                                                                                         \
-    X(atan2(x, y)) X(sinh(x)) X(cosh(x)) X(tanh(x)) X(asinh(x)) X(acosh(y)) X(atanh(x)) X(exp(x)) X(exp2(x))           \
-        X(exp10(x)) X(expm1(x)) X(log(y)) X(log2(y)) X(log10(y)) X(log1p(x)) X(pow(y, x)) X(sqrt(y)) X(cbrt(x))        \
-            X(hypot(x, y)) X(erf(x)) X(erfc(x)) X(floor(y)) X(ceil(y)) X(trunc(-y)) X(rint(y)) X(round(y))             \
-                X(round(-y)) X(fabs(x)) X(fmin(x, y - 2)) X(fmax(x, y - 2)) X(copysign(y, x)) X(fma(x, y, y))          \
-                    X(rsqrt(y)) X(sinpi(y)) X(cospi(y)) X(tanpi(x / 4))
+    X(atan2(x, y))                                                                                                     \
+    X(sinh(x))                                                                                                         \
+    X(cosh(x)) X(tanh(x)) X(asinh(x)) X(acosh(y)) X(atanh(x)) X(exp(x)) X(exp2(x)) X(exp10(x)) X(expm1(x)) X(log(y))   \
+        X(log2(y)) X(log10(y)) X(log1p(x)) X(pow(y, x)) X(sqrt(y)) X(cbrt(x)) X(hypot(x, y)) X(erf(x)) X(erfc(x))      \
+            X(floor(y)) X(ceil(y)) X(trunc(-y)) X(rint(y)) X(round(y)) X(round(-y)) X(fabs(x)) X(fmin(x, y - 2))       \
+                X(fmax(x, y - 2)) X(copysign(y, x)) X(fma(x, y, y)) X(rsqrt(y)) X(sinpi(y)) X(cospi(y))                \
+                    X(tanpi(x / 4))
 #define RARE_FUNCTIONS(X)                                                                                              \
     X(tgamma(y))                                                                                                       \
     X(lgamma(y))                                                                                                       \
@@ -154,6 +159,30 @@ static void the_math_library_is_there(void **state) {
     talus_program_destroy(program);
 }
 
+/* PoCL has doubles, but is told here that it lacks them. */
+static void wide_sums_need_no_doubles(UNUSED void **state) {
+    static const char source[] =
+        "TALUS_KERNEL(k, 100, (TALUS_OUT(talus_wide, sum))) { TALUS_LOCAL talus_wide part[100];\n"
+        "    talus_each_item(i) part[i] = talus_wide_product(1 / (i + 1.0f), 1e6f / (i + 3));\n"
+        "    const talus_wide total = talus_group_sum(part); talus_once *sum = total; }";
+    tl_device *device = open_if_quick("opencl");
+    talus_context *context = open_context("opencl", false);
+    talus_program *program;
+    const bool had_f64 = device->has_f64;
+    device->has_f64 = false;
+    const talus_status status = talus_program_compile(context, source, NULL, &program);
+    device->has_f64 = had_f64;
+    assert_ok(status);
+    float sum[2];
+    double expected = 0;
+    assert_ok(TALUS_LAUNCH(context, named(program, "k"), (1), talus_host(TALUS_RAW, sizeof sum, sum)));
+    for (int i = 0; i < 100; i++)
+        expected += (double)(1 / ((float)i + 1)) * (1e6F / (float)(i + 3));
+    assert_near(tl_wide_value(&(tl_device){.has_f64 = false}, sum) / expected, 1, 1e-13);
+    talus_context_destroy(context);
+    talus_program_destroy(program);
+}
+
 static void what_a_gpu_cannot_do_is_refused(void **state) {
     static const struct {
         const char *source, *place, *cause;
@@ -191,6 +220,44 @@ static void what_a_gpu_cannot_do_is_refused(void **state) {
                      TALUS_BAD_INPUT, "no GPU can take b");
     }
     talus_context_destroy(context);
+}
+
+static void the_cpu_refuses_memory_that_no_gpu_has(UNUSED void **state) {
+    talus_context *context = open_context("cpu", false);
+    talus_program *program;
+    assert_fails(talus_program_compile(context, GROUP "TALUS_LOCAL float a[12289];\n}", "k.c", &program),
+                 TALUS_BAD_INPUT, "k.c:2:", "48 KiB");
+    talus_context_destroy(context);
+}
+
+/* Pieces of a real file, shuffled and cut. The sanitizers are the judge; a refusal must still name a place. */
+static void damaged_text_is_refused_or_passed_on(UNUSED void **state) {
+    tl_text whole = {0};
+    uint64_t seed = 7;
+    int refused = 0;
+    assert_ok(tl_file_read("tests/kernel/samples.kernels.c", 1 << 20, &whole));
+    for (int round = 0; round < (getenv("TALUS_TEST_THOROUGH") ? 5000 : 60); round++) {
+        tl_text text = {0}, flat = {0}, source = {0};
+        for (int64_t pieces = draw(&seed, 1, 4); pieces > 0; pieces--) {
+            const int64_t from = draw(&seed, 0, (int64_t)whole.length);
+            tl_text_append(&text, whole.data + from,
+                           (size_t)draw(&seed, 0, tl_min((int64_t)whole.length - from, round % 2 ? 30 : 900)));
+            tl_text_printf(&text, "%s",
+                           (const char *[]){"", "\n#", "\n#if 0\n", "\"%", "\\", "/*", "\n#define A ", "\n#line 9 \"",
+                                            "\n#endif", "\n#include <"}[draw(&seed, 0, 9)]);
+        }
+        assert_ok(tl_flatten(&(tl_origin){.path = "k.c", .text = tl_text_string(&text)}, &flat));
+        if (tl_vet(flat.data) != TALUS_OK) {
+            assert_non_null(strchr(talus_error(), ':'));
+            refused++;
+        }
+        assert_ok(tl_write_source(&(tl_device){.kind = TL_OPENCL}, flat.data, &source));
+        tl_text_release(&text);
+        tl_text_release(&flat);
+        tl_text_release(&source);
+    }
+    assert_true(refused > 0);
+    tl_text_release(&whole);
 }
 
 static void check_mode_names_kernel_item_and_line(void **state) {
@@ -262,7 +329,10 @@ int main(void) {
         cmocka_unit_test_teardown(without_a_compiler_opencl_stands_in, restore_compiler),
         cmocka_unit_test(each_lane_has_its_own_state),
         ON_EACH_DEVICE(the_math_library_is_there),
+        cmocka_unit_test(wide_sums_need_no_doubles),
         ON_EACH_DEVICE(what_a_gpu_cannot_do_is_refused),
+        cmocka_unit_test(the_cpu_refuses_memory_that_no_gpu_has),
+        cmocka_unit_test(damaged_text_is_refused_or_passed_on),
         ON_EACH_DEVICE(check_mode_names_kernel_item_and_line),
         cmocka_unit_test(nvrtc_takes_a_string_and_names_its_faults),
     };

@@ -2,8 +2,9 @@
  *
  *   TALUS_KERNEL_FILE(name);         once in a file: defines the `const talus_kernel_file name` that the host opens
  *   TALUS_KERNEL_HEADER("params.h"); keeps the text of a header of yours that the file includes; -I must lead to it
- * Define TALUS_KERNEL_PATH where __FILE__ does not lead to the file, and TALUS_ONE_VERSION to compile only for the
- * instructions that the compiler's flags name. */
+ * Define TALUS_KERNEL_PATH where __FILE__ does not lead to the file, TALUS_ONE_VERSION to compile only for the
+ * instructions that the compiler's flags name, and TALUS_ANY_LOCAL_SIZE to allow the CPU local arrays that no GPU has.
+ */
 #ifndef TALUS_KERNEL_CPU_H
 #define TALUS_KERNEL_CPU_H
 
@@ -16,6 +17,9 @@
 /* No GPU has either. */
 #pragma GCC diagnostic error "-Wimplicit-function-declaration"
 #pragma GCC diagnostic error "-Wvla"
+#if !defined(__clang__) && __GNUC__ >= 10 /* and a thread's stack has room for no more */
+#pragma GCC diagnostic error "-Wframe-larger-than=4194304"
+#endif
 
 static talus_compiled_ *talus_last_compiled_ TALUS_UNUSED_;
 

@@ -79,6 +79,14 @@ typedef unsigned long long uint64_t;
 #endif
 #ifdef TALUS_CHECKED_ /* one thread runs, and the compiler reports no access to its stack */
 #define TALUS_LOCAL static __attribute__((section("talus_local")))
+#elif defined(TALUS_KERNEL_H) && defined(__OPTIMIZE__) && !defined(TALUS_ANY_LOCAL_SIZE) && !defined(__clang__)
+/* The end of an array's scope is the one place where a prefix gets to see its size. */
+void talus_local_array_is_too_large(void) __attribute__((error("no GPU has more than 48 KiB of local memory")));
+TALUS_INLINED_ void talus_measure_local_(void *array) {
+    if (__builtin_object_size(array, 2) > 48 << 10)
+        talus_local_array_is_too_large();
+}
+#define TALUS_LOCAL __attribute__((cleanup(talus_measure_local_)))
 #else
 #define TALUS_LOCAL
 #endif

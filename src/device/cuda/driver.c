@@ -8,6 +8,7 @@
 enum { OLDEST_DRIVER = 11000 };
 
 #define REPORT_IT "please report this as a fault in talus, and use another --device meanwhile"
+#define CHECK_THE_KERNEL "if the kernel is yours, run it with TALUS_CHECK=1; otherwise " REPORT_IT
 #define CHECK_THE_CARD "check the card with nvidia-smi and dmesg, then run again or resume from the last checkpoint"
 
 static const struct {
@@ -41,13 +42,13 @@ static const struct {
      "unset CUDA_DISABLE_PTX_JIT, or install an NVRTC that supports the card"},
     {304, 304, TALUS_DEVICE_FAILED, "the system refused one of the driver's calls",
      "check the permissions of /dev/nvidia*, and the limits of the sandbox"},
-    {700, 700, TALUS_DEVICE_FAILED, "the GPU was lost when a kernel used a bad address", REPORT_IT},
+    {700, 700, TALUS_DEVICE_FAILED, "the GPU was lost when a kernel used a bad address", CHECK_THE_KERNEL},
     {701, 701, TALUS_INTERNAL, "a kernel needs more registers or shared memory than the GPU has", REPORT_IT},
     {702, 702, TALUS_DEVICE_FAILED, "the GPU was lost when the display's watchdog stopped a long kernel",
      "use a smaller batch, or a GPU that drives no display"},
     {709, 709, TALUS_DEVICE_FAILED, "the GPU was reset by other code in this process", "start the program again"},
     {710, 710, TALUS_DEVICE_FAILED, "the GPU was lost when a kernel's assertion failed", REPORT_IT},
-    {714, 718, TALUS_DEVICE_FAILED, "the GPU was lost when a kernel faulted", REPORT_IT},
+    {714, 718, TALUS_DEVICE_FAILED, "the GPU was lost when a kernel faulted", CHECK_THE_KERNEL},
     {719, 719, TALUS_DEVICE_FAILED, "the GPU was lost while it ran a kernel", CHECK_THE_CARD},
     {802, 802, TALUS_DEVICE_FAILED, "the system is not ready", "on an NVSwitch machine, start nvidia-fabricmanager"},
     {803, 803, TALUS_DEVICE_FAILED, "libcuda and the kernel's NVIDIA module are of different versions",

@@ -7,7 +7,7 @@
 
 enum { MOST_SHARES = 256, MOST_CHUNKS_PER_SHARE = 64, ITEMS_PER_VECTOR = 64 };
 
-static const double worth_a_team = 6e-6, seconds_per_chunk = 20e-6;
+static const double worth_a_team = 6e-6, seconds_per_chunk = 20e-6, least_telling_seconds = 1e-6;
 
 /* Each thread starts on its own share, which its cache may hold from the last launch, and then helps with the others.
  */
@@ -45,7 +45,7 @@ static void run_shares(const tl_team *team, void *state) {
     bool worked = false;
     for (int turn = 0; turn < work->share_count; turn++) {
         const int owner = (team->rank + turn) % work->share_count;
-        const int64_t end = tl_min((owner + 1) * work->share, work->whole.end);
+        const int64_t end = tl_min(work->whole.begin + (owner + 1) * work->share, work->whole.end);
         _Atomic int64_t *next = &work->cursors[owner].next;
         /* Taking a share's only chunk would just move its data to another core, unless its owner is not in the team. */
         if (turn > 0 && work->chunk >= work->share && owner < team->size)
@@ -62,7 +62,7 @@ static void run_shares(const tl_team *team, void *state) {
 }
 
 static double run_on_team(cpu_pass *work, int threads, int64_t grain, double expected) {
-    const int64_t points = work->whole.end;
+    const int64_t points = work->whole.end - work->whole.begin;
     grain = points >= grain * threads ? grain : 1;
     work->share_count = (int)tl_min(threads, MOST_SHARES);
     work->share = tl_round_up(tl_ceil_div(points, work->share_count), grain);
@@ -73,9 +73,23 @@ static double run_on_team(cpu_pass *work, int threads, int64_t grain, double exp
     work->chunk = tl_round_up(tl_ceil_div(work->share, chunk_count), grain);
     atomic_init(&work->nanoseconds, 0);
     for (int i = 0; i < work->share_count; i++)
-        atomic_init(&work->cursors[i].next, i * work->share);
+        atomic_init(&work->cursors[i].next, work->whole.begin + i * work->share);
     tl_team_run(threads, run_shares, work);
     return 1e-9 * (double)work->nanoseconds;
+}
+
+/* Other arguments may have made the kernel far slower than it was, so a small part is timed first. */
+static double run_alone_if_brief(cpu_pass *work, int threads, int64_t grain) {
+    const int64_t points = work->whole.end,
+                  part = tl_min(tl_round_up(tl_ceil_div(points, MOST_CHUNKS_PER_SHARE), grain), points);
+    const double start = tl_seconds();
+    run_span(work, 0, part);
+    const double first = tl_seconds() - start, rest = first * (double)(points - part) / (double)part;
+    work->whole.begin = part;
+    if (first > least_telling_seconds && rest > 2 * worth_a_team)
+        return first + run_on_team(work, threads, grain, rest);
+    work->entry(&work->whole, work->arguments);
+    return tl_seconds() - start;
 }
 
 void tl_run_on_cpu(const tl_bound *bound, int64_t pass, int threads) {
@@ -88,14 +102,9 @@ void tl_run_on_cpu(const tl_bound *bound, int64_t pass, int threads) {
     talus_kernel *kernel = (talus_kernel *)bound->kernel;
     const double expected =
         atomic_load_explicit(&kernel->seconds_per_point, memory_order_relaxed) * (double)bound->points;
-    double seconds;
-    if (expected > 0 && expected < worth_a_team) {
-        const double start = tl_seconds();
-        work.entry(&work.whole, work.arguments);
-        seconds = tl_seconds() - start;
-    } else {
-        seconds = run_on_team(&work, threads, kernel->signature.group_size ? 1 : ITEMS_PER_VECTOR, expected);
-    }
+    const int64_t grain = kernel->signature.group_size ? 1 : ITEMS_PER_VECTOR;
+    const double seconds = expected > 0 && expected < worth_a_team ? run_alone_if_brief(&work, threads, grain)
+                                                                   : run_on_team(&work, threads, grain, expected);
     atomic_store_explicit(&kernel->seconds_per_point, (float)((seconds + 1e-9) / (double)bound->points),
                           memory_order_relaxed);
 }

@@ -2,7 +2,7 @@
 #include "core/numbers.h"
 #include "kernel/launch/launch.h"
 
-enum { ITEMS_PER_GROUP = 256, ROW = 32, MOST_GROUPS_ACROSS = 65535, MOST_ITEMS = 1 << 30 };
+enum { ITEMS_PER_GROUP = 256, ROW = 32, DEEPEST = 64, MOST_GROUPS_ACROSS = 65535, MOST_ITEMS = 1 << 30 };
 
 /* talus_grid_ of talus/kernel/gpu.h. */
 typedef struct grid {
@@ -19,7 +19,7 @@ static void shape_groups(const tl_bound *bound, uint32_t *shape) {
         return;
     for (int axis = 0; axis < 3; axis++) {
         int64_t size = 1;
-        while (size < bound->range[axis] && size < (axis == 0 ? tl_min(ROW, room) : room))
+        while (size < bound->range[axis] && size < tl_min(room, axis == 0 ? ROW : axis == 1 ? room : DEEPEST))
             size *= 2;
         shape[axis] = (uint32_t)size;
         room /= size;

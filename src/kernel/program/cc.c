@@ -26,6 +26,10 @@ typedef struct cc_build {
     tl_text *image;
 } cc_build;
 
+static bool is_dialects(const char *line) {
+    return strncmp(line, "talus/kernel", strlen("talus/kernel")) == 0;
+}
+
 /* From the first line that reports an error, and without the notes on how the dialect's macros expand. */
 static talus_status explain(const cc_build *build, const char *output) {
     const char *first = strstr(output, "error: ");
@@ -36,10 +40,12 @@ static talus_status explain(const cc_build *build, const char *output) {
         first = strstr(output, "undefined reference");
     while (first > output && first[-1] != '\n')
         first--;
+    if (is_dialects(first)) /* so what leads up to it has the user's line */
+        first = output;
     tl_text kept = {0};
     for (const char *line = first, *end; (end = strchr(line, '\n')); line = end + 1) {
         const char *note = strstr(line, ": note: ");
-        if (strncmp(line, "talus/kernel", strlen("talus/kernel")) != 0 || !note || note > end)
+        if (!is_dialects(line) || !note || note > end)
             tl_text_append(&kept, line, (size_t)(end + 1 - line));
     }
     tl_set_message("%.3000s(from the compiler of cpu)", tl_text_string(&kept));
