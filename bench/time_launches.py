@@ -34,7 +34,9 @@ def main() -> None:
     for job, launches in (("launch", 5000), ("triad", 20)):
         ours = json.loads(subprocess.check_output([talus, "bench", job, "--device", "cuda", "--json"]))
         for peer, ms in (("talus", ours["ms"]), ("cupy", by_cupy(ours["elements"], launches))):
-            figure = {"gb_per_s": round(12e-6 * ours["elements"] / ms)} if job == "triad" else {"us": round(1e3 * ms, 2)}
+            figure = (
+                {"gb_per_s": round(12e-6 * ours["elements"] / ms)} if job == "triad" else {"us": round(1e3 * ms, 2)}
+            )
             print(json.dumps({"job": job, "peer": peer, **figure}), flush=True)
 
 

@@ -74,13 +74,16 @@ def matmul(load):
 TOLERANCES = {saxpy: 2e-7, mandelbrot: 0, life: 0, nbody: 2e-5, black_scholes: 1e-6, convolution: 1e-6, matmul: 0}
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("oracle", TOLERANCES, ids=lambda oracle: oracle.__name__)
-def test_an_example_agrees_with_numpy(build, tmp_path, quick_device, oracle):
+def test_an_example_agrees_with_numpy(build, tmp_path, device, oracle, request):
+    if oracle is not nbody:  # which has barriers, local memory and structs
+        request.getfixturevalue("quick_device")
     name = oracle.__name__
-    environment = {**os.environ, "TALUS_DEVICE": quick_device}
+    environment = {**os.environ, "TALUS_DEVICE": device}
     run = functools.partial(subprocess.run, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
     printed = run([build / f"example_{name}"]).stdout
-    assert f"{name} on {quick_device}" in printed
+    assert f"{name} on {device}" in printed
 
     def load(stem):
         return np.load(tmp_path / f"{stem}.npy").squeeze()
@@ -102,6 +105,41 @@ def test_pictures_hold_their_pixels(build, tmp_path):
     np.testing.assert_allclose(colours, 255 * shares ** np.array([0.9, 0.62, 0.34]), atol=1)
 
 
+def samples(root, page):
+    return re.findall(r"```c\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)
+
+
+RUNS_THE_KERNELS = """
+#include <stdio.h>
+#include <talus/talus.h>
+int main(int count, char **words) {
+    float lines[] = {0, 1, 2, 3, 10, 4}, sum[3];
+    talus_context *on;
+    talus_program *own, *adding;
+    const talus_kernel *add;
+    talus_argument all = talus_host(TALUS_F32, 6, lines);
+    if (talus_context_open(NULL, &on) || talus_program_compile(on, words[1], NULL, &own) ||
+        talus_scan(on, own, "compose", 3, all, all) || talus_program_compile(on, words[2], NULL, &adding) ||
+        talus_program_find(adding, "add", &add) || TALUS_LAUNCH(on, add, (3), all, all, talus_host(TALUS_F32, 3, sum)))
+        return fputs(talus_error(), stderr);
+    printf("%g %g %g %g", lines[1], lines[3], lines[5], sum[1]);
+}
+"""
+
+
+@pytest.mark.optimised
+def test_the_manuals_samples_run(root, build, tmp_path):
+    def run(source, *words):
+        flags = [f"-I{root}/include", f"-L{build}", f"-Wl,-rpath,{build}", "-ltalus"]
+        subprocess.run(["cc", "-xc", "-", "-o", tmp_path / "sample", *flags], input=source, text=True, check=True)
+        return subprocess.check_output([tmp_path / "sample", *words], text=True).strip()
+
+    program, operator = samples(root, "algorithms.md")
+    assert f"/* {run(program)} */" in program
+    assert run(RUNS_THE_KERNELS, operator, *samples(root, "from-aparapi.md")) == "1 5 54 2"
+
+
+@pytest.mark.optimised
 @pytest.mark.parametrize(("kind", "dtype"), [("triad", "f32"), ("launch", "f64")])
 def test_bench_times_a_kernel(talus, quick_device, kind, dtype):
     timed = talus.json("bench", kind, "--device", quick_device, "--dtype", dtype, "--threads", 1)

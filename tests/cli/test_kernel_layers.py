@@ -1,5 +1,7 @@
 """A user's kernel as a layer: its values, gradients and file, and when its code may run."""
 
+import json
+import re
 import shutil
 
 import numpy as np
@@ -20,7 +22,8 @@ TALUS_KERNEL(f_dx2, 256, (TALUS_VAL(int, channels), TALUS_VAL(int, positions), T
     const int64_t at = talus_group(0) * channels * positions;
     talus_first(i, channels * positions) dx2[at + i] = gain * x[at + i] * dy[at + i];
 }}
-TALUS_ITEM_KERNEL(f_dbias, (TALUS_VAL(int, items), TALUS_VAL(int, y_positions), TALUS_IN(R, dy), TALUS_OUT(R, dbias))) {{
+TALUS_ITEM_KERNEL(f_dbias, (TALUS_VAL(int, items), TALUS_VAL(int, y_positions), TALUS_IN(R, dy),
+                            TALUS_OUT(R, dbias))) {{
     R sum = 0;
     for (int row = 0; row < items * y_positions; row++)
         sum += dy[row * talus_size(0) + I];
@@ -55,7 +58,10 @@ def test_a_layer_is_checked_trained_saved_and_run(talus, job, snake, quick_devic
     assert talus.json("eval", job.out, "--data", job.data, *on)["accuracy"] == 1
     talus("convert", job.out, job.folder / "weights.npz")
     a = np.load(job.folder / "weights.npz")["snake.weight"][:, None, None]
-    x, y = (np.array(talus.json("predict", job.out, job.inputs, "--output", name, *on)["outputs"]) for name in ("conv", "snake"))
+    x, y = (
+        np.array(talus.json("predict", job.out, job.inputs, "--output", name, *on)["outputs"])
+        for name in ("conv", "snake")
+    )
     np.testing.assert_allclose(y, x + np.sin(a * x) ** 2, atol=1e-5)
 
 
@@ -77,7 +83,10 @@ def test_it_trains_as_built_in_layers_do(talus, job, quick_device, dtype):
     flags = ("--device", quick_device, "--dtype", dtype, TRUST)
     job.train("--steps", 1, *flags)
     start = shutil.move(job.out, job.folder / "start.talus")
-    losses = [job.train(*flags, "--weights", start, model=with_layers(job, other, *layers))["loss"] for layers in ([own], built_in)]
+    losses = [
+        job.train(*flags, "--weights", start, model=with_layers(job, other, *layers))["loss"]
+        for layers in ([own], built_in)
+    ]
     assert losses[0] == pytest.approx(losses[1], rel=1e-9 if dtype == "f64" else 0.05)
 
 
@@ -100,20 +109,47 @@ def test_the_check_finds_a_wrong_gradient(talus, job, snake, right, wrong, messa
 
 
 def test_a_models_code_runs_only_when_trusted(talus, job, tmp_path):
-    source = HEAD + 'TALUS_ITEM_KERNEL(f, (TALUS_IN(R, x), TALUS_OUT(R, y))) { y[I] = x[I]; if (!I) printf("it ran\\n"); }'
-    model = job.write_model("own.json", {**job.definition, "layers": [{"type": "kernel", "name": "own", "kernel": "f", "source": source}, *job.definition["layers"]]})
+    source = (
+        HEAD + 'TALUS_ITEM_KERNEL(f, (TALUS_IN(R, x), TALUS_OUT(R, y))) { y[I] = x[I]; if (!I) printf("it ran\\n"); }'
+    )
+    model = job.write_model(
+        "own.json",
+        {
+            **job.definition,
+            "layers": [{"type": "kernel", "name": "own", "kernel": "f", "source": source}, *job.definition["layers"]],
+        },
+    )
     assert "it ran" in talus(*job.arguments("--steps", 1, TRUST, model=model)).stdout
     cache = {"TALUS_CACHE": tmp_path / "cold"}
-    for words in (["predict", job.out, job.inputs], ["eval", job.out, "--data", job.data], ["check", job.out], ["bench", "infer", job.out], job.arguments(model=model)):
+    for words in (
+        ["predict", job.out, job.inputs],
+        ["eval", job.out, "--data", job.data],
+        ["check", job.out],
+        ["bench", "infer", job.out],
+        job.arguments(model=model),
+    ):
         run = talus(*words, status=2, env=cache)
         assert 'layer "own": it is C code' in run.stderr
         assert TRUST in run.stderr
         assert "it ran" not in run.stdout
-    assert talus.json("inspect", job.out, env=cache)["layers"][0]["type"] in ("input", "kernel")
+    assert "kernel" in [layer["type"] for layer in talus.json("inspect", job.out, env=cache)["layers"]]
     talus("export", job.out, "--out", tmp_path / "read.json", env=cache)
     assert "it ran" in (tmp_path / "read.json").read_text()
     assert not [path for path in (tmp_path / "cold").rglob("*") if path.is_file() and b"it ran" in path.read_bytes()]
     assert 'layer "own"' in talus("export", job.out, "--out", tmp_path / "own.onnx", status=2).stderr
+
+
+def test_a_stored_model_still_runs(talus, job, root):
+    inputs = job.write_array("three.npy", np.float32([[1, 2, 3]]))
+    printed = talus.json("predict", root / "tests/formats/kernel-layer.talus", inputs, "--output", "shift", TRUST)
+    assert printed["outputs"] == [[2.5, 3.5, 4.5]]
+
+
+def test_the_manual_shows_the_example(root):
+    manual = (root / "docs/kernel-layers.md").read_text()
+    layer, source = (re.findall(f"```{language}\n(.*?)```", manual, re.DOTALL)[0] for language in ("json", "c"))
+    assert json.loads(layer) in json.loads((root / "examples/kernels/snake.json").read_text())["layers"]
+    assert source in (root / "examples/kernels/snake.layer.c").read_text()
 
 
 def kernel(arguments, body="y[I] = 0;"):
