@@ -97,8 +97,9 @@ TALUS_HELPER void fill_row(const factors f, const int row, const int height, con
         }
     }
 }
+#endif
 
-/* A group is a thread, with its share of the rows. It only counts their entries unless `fills`. */
+/* The CPU's form. A group is a thread, with its share of the rows. It only counts their entries unless `fills`. */
 TALUS_KERNEL(multiply_rows, 1,
              (TALUS_VAL(int, rows), TALUS_VAL(int, columns), TALUS_VAL(int, height), TALUS_VAL(int, depth),
               TALUS_VAL(int, width), TALUS_VAL(int, fills), TALUS_IN(int, starts), TALUS_IN(int, indices),
@@ -106,6 +107,7 @@ TALUS_KERNEL(multiply_rows, 1,
               TALUS_IN(talus_real, right_values), TALUS_INOUT(int, out_starts), TALUS_OUT(int, out_indices),
               TALUS_OUT(talus_real, out_values), TALUS_INOUT(int, marks), TALUS_INOUT(talus_real, sums),
               TALUS_INOUT(int, reports))) {
+#ifdef TALUS_ON_CPU
     const int64_t thread = talus_group(0), area = (int64_t)height * width;
     int *own = marks + thread * (2 * (int64_t)columns + 1);
     const factors f = {starts,        indices,       right_starts,
@@ -123,9 +125,9 @@ TALUS_KERNEL(multiply_rows, 1,
             fill_row(f, row, height, depth, 6, out_indices + out_starts[row], out_values + out_starts[row] * area);
         else
             fill_row(f, row, height, depth, width, out_indices + out_starts[row], out_values + out_starts[row] * area);
+#endif
 }
 
-#else
 /* Gives 1 if the column is new to the table, 0 if it is not, and -1 if the table is full. */
 TALUS_HELPER int insert(TALUS_IN_LOCAL int *table, const int slots, const int column) {
     for (int tries = 0, slot = (int)((uint32_t)column * 0x9E3779B1U >> 18); tries < slots; tries++, slot++) {
@@ -215,4 +217,3 @@ TALUS_ITEM_KERNEL(find_values,
                 out_values[(place * height + r) * width + c] = sums[c];
     }
 }
-#endif
