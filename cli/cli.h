@@ -44,7 +44,7 @@ typedef struct cli_command {
 } cli_command;
 
 extern const cli_command cli_train, cli_eval, cli_predict, cli_inspect, cli_export, cli_convert, cli_fetch, cli_solve,
-    cli_bench, cli_check, cli_doctor, cli_marvin;
+    cli_bench, cli_check, cli_topopt, cli_doctor, cli_marvin;
 
 /* flags.c. Text lasts until cli_release_args. */
 

@@ -9,7 +9,7 @@ enum { EXIT_DONE = 0, EXIT_JOB_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_NO_DEVICE = 
 
 static const cli_command *const commands[] = {&cli_train,   &cli_eval,   &cli_predict, &cli_inspect, &cli_export,
                                               &cli_convert, &cli_fetch,  &cli_solve,   &cli_bench,   &cli_check,
-                                              &cli_doctor,  &cli_marvin, NULL};
+                                              &cli_topopt,  &cli_doctor, &cli_marvin,  NULL};
 
 static int exit_status(talus_status status) {
     switch (status) {
