@@ -105,11 +105,13 @@ static int restore_compiler(UNUSED void **state) {
     X(atan(x))                                                                                                         \
     X(atan2(x, y))                                                                                                     \
     X(sinh(x))                                                                                                         \
-    X(cosh(x)) X(tanh(x)) X(asinh(x)) X(acosh(y)) X(atanh(x)) X(exp(x)) X(exp2(x)) X(exp10(x)) X(expm1(x)) X(log(y))   \
-        X(log2(y)) X(log10(y)) X(log1p(x)) X(pow(y, x)) X(sqrt(y)) X(cbrt(x)) X(hypot(x, y)) X(erf(x)) X(erfc(x))      \
-            X(floor(y)) X(ceil(y)) X(trunc(-y)) X(rint(y)) X(round(y)) X(round(-y)) X(fabs(x)) X(fmin(x, y - 2))       \
-                X(fmax(x, y - 2)) X(copysign(y, x)) X(fma(x, y, y)) X(rsqrt(y)) X(sinpi(y)) X(cospi(y))                \
-                    X(tanpi(x / 4))
+    X(cosh(x))                                                                                                         \
+    X(tanh(x))                                                                                                         \
+    X(asinh(x))                                                                                                        \
+    X(acosh(y)) X(atanh(x)) X(exp(x)) X(exp2(x)) X(exp10(x)) X(expm1(x)) X(log(y)) X(log2(y)) X(log10(y)) X(log1p(x))  \
+        X(pow(y, x)) X(sqrt(y)) X(cbrt(x)) X(hypot(x, y)) X(erf(x)) X(erfc(x)) X(floor(y)) X(ceil(y)) X(trunc(-y))     \
+            X(rint(y)) X(round(y)) X(round(-y)) X(fabs(x)) X(fmin(x, y - 2)) X(fmax(x, y - 2)) X(copysign(y, x))       \
+                X(fma(x, y, y)) X(rsqrt(y)) X(sinpi(y)) X(cospi(y)) X(tanpi(x / 4))
 #define RARE_FUNCTIONS(X)                                                                                              \
     X(tgamma(y))                                                                                                       \
     X(lgamma(y))                                                                                                       \
@@ -202,6 +204,9 @@ static void what_a_gpu_cannot_do_is_refused(void **state) {
         {GROUP "talus_each_item(i)\nif (i) return;\n}", "k.c:3:", "`return` would leave"},
         {GROUP "talus_once {\nfor (;;) break;\nif (x[0]) {} else break;\n}}", "k.c:4:", "`break` would leave"},
         {GROUP "talus_each_item(i) {\ntalus_barrier(); }}", "k.c:3:", "stands in a block"},
+        {GROUP "float sum = 0;\ntalus_each_item(i) { float sum = 0; sum += i; }\ntalus_each_item(i) sum += x[i]; }",
+         "k.c:4:", "sum belongs to the whole group"},
+        {GROUP "int n = 0;\ntalus_once { *(x + n) = n <= 1; x[n] = n == 1;\nif (n) ++n; }}", "k.c:4:", "n belongs"},
         {GROUP "{ TALUS_LOCAL float a[2]; }}", "k.c:2:", "outermost"},
         {"#define HEAD TALUS_KERNEL(k, 8, ())\nHEAD {}", "k.c:1:", "{ must follow"},
         {"#if 0\nint a;\n#else\n#line 70 \"other.c\"\nint b;\n#endif\n", "other.c:70:", "variables"},

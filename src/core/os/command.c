@@ -3,6 +3,7 @@
 #include "core/numbers.h"
 #include "core/os/clock.h"
 #include "core/os/file.h"
+#include "core/os/process.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -10,7 +11,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,26 +64,6 @@ bool tl_command_find(const char *name, tl_scratch *place) {
     return false;
 }
 
-static int spawn(const char *const *words, int output, int *id) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-    int code = posix_spawn(id, words[0], &actions, &attributes, (char *const *)words, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
-}
-
 /* Until the pipe closes or, if another thread's fork holds it open, until the child has ended. */
 static bool read_in_time(int file, int id, double seconds, tl_text *output) {
     for (double deadline = tl_seconds() + seconds; tl_seconds() < deadline;) {
@@ -107,7 +87,7 @@ talus_status tl_command_run(const char *const *words, double seconds, tl_text *o
     int ends[2], id = 0;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return tl_fail(TALUS_NO_DEVICE, "cannot run %s (%s); check the limit on open files", words[0], strerror(errno));
-    int code = spawn(words, ends[1], &id);
+    int code = tl_process_spawn(words[0], words, environ, -1, ends[1], &id);
     (void)close(ends[1]);
     bool in_time = code != 0 || read_in_time(ends[0], id, seconds, output);
     (void)close(ends[0]);

@@ -46,13 +46,14 @@ static int lifted(int file) {
     return higher;
 }
 
-/* This and the next three give 0 or an errno. */
-static int spawn(const char *path, const child_setup *setup, int *id) {
+int tl_process_spawn(const char *path, const char *const *words, char *const *environment, int channel, int output,
+                     int *id) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, setup->channel, CHILD_CHANNEL);
-    posix_spawn_file_actions_adddup2(&actions, setup->output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, setup->output, STDERR_FILENO);
+    if (channel >= 0)
+        posix_spawn_file_actions_adddup2(&actions, channel, CHILD_CHANNEL);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     sigset_t all, none;
     sigfillset(&all);
@@ -62,10 +63,16 @@ static int spawn(const char *path, const child_setup *setup, int *id) {
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-    int code = posix_spawn(id, path, &actions, &attributes, (char *[]){(char *)setup->name, NULL}, setup->environment);
+    int code = posix_spawn(id, path, &actions, &attributes, (char *const *)words, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return code;
+}
+
+/* This and the next three give 0 or an errno. */
+static int spawn(const char *path, const child_setup *setup, int *id) {
+    return tl_process_spawn(path, (const char *[]){setup->name, NULL}, setup->environment, setup->channel,
+                            setup->output, id);
 }
 
 static int fill(int file, const char *bytes, size_t size) {

@@ -18,6 +18,11 @@ typedef enum tl_transfer { TL_TRANSFERRED, TL_CHANNEL_CLOSED, TL_TIMED_OUT } tl_
 talus_status tl_process_start(tl_process *process, const char *name, const void *image, size_t size,
                               char *const *environment);
 
+/* For src/core/os: starts a program in a process group of its own, printing to `output`. `channel` may be -1 for none.
+ * Gives 0 or an errno. */
+int tl_process_spawn(const char *path, const char *const *words, char *const *environment, int channel, int output,
+                     int *id);
+
 /* Each moves all the bytes, or gives up after `seconds`. */
 tl_transfer tl_process_send(tl_process *process, const void *bytes, size_t size, double seconds);
 tl_transfer tl_process_receive(tl_process *process, void *bytes, size_t size, double seconds);

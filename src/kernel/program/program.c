@@ -12,11 +12,15 @@ tl_device *tl_program_runner(const talus_program *program) {
     return program->stand_in ? program->stand_in->device : program->device;
 }
 
+static bool tells_devices_apart(const char *flat) {
+    return tl_mentions(flat, "TALUS_ON_", true) || tl_mentions(flat, "__CUDA", true) ||
+           tl_mentions(flat, "__OPENCL", true);
+}
+
 /* What the C compiler saw of a file holds for a GPU too, unless the text can tell them apart. */
 static talus_status build_for_gpu(talus_program *program, const tl_origin *origin, tl_device *device) {
     const char *flat = program->flat.data;
-    const bool asks =
-        origin->is_string || (!device->only_compiles && (!device->has_f64 || tl_mentions(flat, "TALUS_ON_", true)));
+    const bool asks = origin->is_string || (!device->only_compiles && (!device->has_f64 || tells_devices_apart(flat)));
     tl_text_printf(&program->source, "%s", asks ? "#define TALUS_DESCRIBED_\n" : "");
     TL_TRY(tl_write_source(device, flat, &program->source));
     if (asks)

@@ -105,7 +105,8 @@ static talus_status take_directive(reader *state, tl_tokens line) {
     if (tl_token_is_among(word, " if ifdef ifndef elif ")) {
         state->skips_to_else = line.count == 3 && tl_token_is(&line.at[2], "0");
         for (int i = 2; i < line.count; i++)
-            if (state->skips_to_else || tl_token_starts_with(&line.at[i], "TALUS_ON_"))
+            if (state->skips_to_else || tl_token_starts_with(&line.at[i], "TALUS_ON_") ||
+                tl_token_is_among(&line.at[i], " __CUDACC_RTC__ __CUDA_ARCH__ __OPENCL_VERSION__ "))
                 state->skipped_from = state->depth;
     }
     if (tl_token_is(word, "include"))
@@ -138,4 +139,8 @@ talus_status tl_outline_make(const char *dialect, const char *flat, tl_outline *
     sort(&outline->known);
     sort(&outline->macro_names);
     return TALUS_OK;
+}
+
+int tl_after(const tl_tokens *list, int i) {
+    return i >= list->count ? list->count : strchr("([{", list->at[i].start[0]) ? list->partners[i] + 1 : i + 1;
 }

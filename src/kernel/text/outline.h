@@ -1,5 +1,6 @@
 /* A flattened file, sorted out for vetting: its code, the bodies of its macros, and the names that it may call.
- * Whatever stands under an #if that names TALUS_ON_*, or under #if 0, is left out. All belongs to the arena. */
+ * Whatever stands under an #if that names a device (TALUS_ON_*), or under #if 0, is left out. All belongs to the arena.
+ */
 #pragma once
 
 #include "core/arena.h"
@@ -22,6 +23,9 @@ typedef struct tl_outline {
 
 /* `dialect` and `flat` must outlive a zeroed `outline`. Refuses an #include that is left. */
 talus_status tl_outline_make(const char *dialect, const char *flat, tl_outline *outline);
+
+/* The index after the token at `i`, or after all that it brackets. The list has partners. */
+int tl_after(const tl_tokens *list, int i);
 
 /* For qsort and bsearch, on anything that begins with a token. */
 int tl_compare_tokens(const void *a, const void *b);

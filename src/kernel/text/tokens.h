@@ -36,6 +36,9 @@ bool tl_token_starts_with(const tl_token *token, const char *prefix);
 /* `words` has a space before and after each. */
 bool tl_token_is_among(const tl_token *token, const char *words);
 
+/* The two arguments of a %.*s that prints the token. */
+#define TL_SPELT(token) (token)->length > 80 ? 80 : (token)->length, (token)->start
+
 /* Sets the message, with the token's file and line in front, and gives TALUS_BAD_INPUT. */
 #define tl_refuse_at(token, ...)                                                                                       \
     (tl_set_message(__VA_ARGS__),                                                                                      \
