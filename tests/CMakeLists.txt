@@ -18,7 +18,8 @@ target_link_libraries(test_support PUBLIC ${tested_library} talus_internal ${CMO
 # compilers and drivers, which are not sanitized; the second check the vector code that the optimiser makes.
 set(optimised_only "^ops_(cuda_targets|opencl_standard|races)$")
 set(both "^ops_(cpu_.*|kernels)$")
-set(threaded "^(package_serving|train_.*|data_dataset|ops_cpu_(queue|passes|products|convolutions))$") # `make test-threads`
+# `make test-threads` runs these.
+set(threaded "^(package_serving|(algorithms|dist|optim|sparse|topopt|train)_.*|data_dataset|kernel_launches|ops_cpu_.*)$")
 add_custom_target(for_optimised_tests)
 add_custom_target(for_threaded_tests)
 add_custom_target(for_sanitized_tests)

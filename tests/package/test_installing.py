@@ -43,8 +43,7 @@ def libraries(tree):
 
 
 def copy_examples(tree, stranger):
-    for name in "quadrants.c", "quadrants.cpp", "embed.c":
-        shutil.copy(tree / "share/doc/talus/examples" / name, stranger.folder)
+    shutil.copytree(tree / "share/doc/talus/examples", stranger.folder, dirs_exist_ok=True)
 
 
 def check_programs(stranger, folder, env=None):
@@ -77,6 +76,9 @@ def test_programs_build_by_cmake(tree, stranger, tool, root):
     stranger(tool("cmake"), "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={tree}")
     stranger(tool("cmake"), "--build", "build")
     check_programs(stranger, "build")
+    expected = sum(2.5 * i / 7 + i % 10 for i in range(100_003))
+    for library in "talus", "cpu_only":
+        assert float(stranger(f"build/saxpy_{library}").split()[-1]) == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.packages

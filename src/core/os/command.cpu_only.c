@@ -1,8 +1,9 @@
-/* The library for embedding starts no process and opens no library, so it finds no compiler. */
+/* The library for embedding runs no program, and loads nothing that one made. */
 #include "core/os/command.h"
 
 static talus_status refuse(void) {
-    return tl_fail(TALUS_NO_DEVICE, "the library for embedding compiles nothing; link the whole of talus");
+    return tl_fail(TALUS_NO_DEVICE, "the CPU-only libtalus.a runs no compiler; compile the kernels into the program, "
+                                    "or link libtalus.so");
 }
 
 talus_status tl_scratch_open(tl_scratch *folder) {
@@ -19,9 +20,11 @@ void tl_scratch_close(const tl_scratch *folder) {
     (void)folder;
 }
 
+/* To deny that it is there would bring advice to install it. */
 bool tl_command_find(const char *name, tl_scratch *place) {
-    (void)name, (void)place;
-    return false;
+    (void)name;
+    *place = (tl_scratch){0};
+    return true;
 }
 
 talus_status tl_command_run(const char *const *words, double seconds, tl_text *output) {
