@@ -95,7 +95,7 @@ talus_status tl_ranks_of_threads(int count, talus_ranks **ranks) {
     all->lock = (tl_mutex)TL_MUTEX_INIT;
     all->changed = (tl_condition)TL_CONDITION_INIT;
     all->count = all->alive = count;
-    for (int rank = 0; rank < count; rank++) {
+    for (int rank = 0; rank == 0 || rank < count; rank++) {
         all->members[rank] = (member){{&transport, rank, count, .place = rank, .sharers = count}, all};
         ranks[rank] = &all->members[rank].ranks;
     }

@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -20,15 +21,16 @@ SCORES = {"type": "dense", "name": "scores", "units": 3}
 # Enough weights for three buckets.
 WIDE = [{"type": "dense", "units": units, "activation": "tanh"} for units in (520, 520, 520)]
 NOISE = [{"type": "dense", "name": "code", "units": 5}, {"type": "random", "name": "noise", "inputs": "code"}]
+HIDDEN = {"type": "dense", "units": 6, "activation": "tanh"}
 SGD = {"solver": "sgd", "lr": 0.05, "momentum": 0.9}
 PLATEAU = {"type": "plateau", "gamma": 0.5, "patience": 1, "reload": True}
 
 # Layers, other keys, training keys and flags. Of the 40 items, a batch of 19 leaves 2, which idles some ranks.
-CASES = {
+CASES: dict[str, Any] = {
     "dropout and augmentation": ([CONV, DROP, SCORES], {}, {}, ["--augment", "flip,shift=2"]),
     "buckets and clipping": ([*WIDE, SCORES], {}, {**SGD, "clip_norm": 0.5}, []),
     "class weights": ([CONV, SCORES], {}, SGD, ["--class-weights", "1,5,0.5"]),
-    "synchronised": ([CONV, NORM, DROP, *WIDE[:1], {**NORM, "name": "late"}, SCORES], {}, SGD, ["--sync-batch-norm"]),
+    "synchronised": ([CONV, NORM, DROP, HIDDEN, {**NORM, "name": "late"}, SCORES], {}, SGD, ["--sync-batch-norm"]),
     "whole batches": ([CONV, DROP, SCORES], {}, {"accumulate": 4, "batch": 3}, ["--class-weights", "1,5,0.5"]),
     "parts of batches": ([CONV, DROP, SCORES], {}, {"accumulate": 5, "batch": 5}, []),
     "two losses": (
@@ -73,7 +75,9 @@ def prepare(job, case):
     return flags, outcome(job, *flags)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[pytest.mark.optimised] * ("buckets" in case)) for case in CASES]
+)
 def test_several_devices_give_the_weights_of_one(job, case):
     flags, expected = prepare(job, case)
     assert_same(outcome(job, *flags, "--device", "cpu,cpu"), expected)
@@ -85,7 +89,7 @@ def test_several_devices_give_the_weights_of_one(job, case):
 @pytest.mark.parametrize("count", [2, 4])
 @pytest.mark.parametrize("case", CASES)
 def test_ranks_give_the_weights_of_one_process(job, mpirun, case, count):
-    usual = {("dropout and augmentation", 4), ("buckets and clipping", 2), ("synchronised", 4), ("validation", 2)}
+    usual = {("dropout and augmentation", 4), ("buckets and clipping", 2), ("validation", 2)}
     if (case, count) not in usual and not os.environ.get("TALUS_TEST_THOROUGH"):
         pytest.skip("several devices cover this case; set TALUS_TEST_THOROUGH=1")
     flags, expected = prepare(job, case)
@@ -106,15 +110,16 @@ def test_each_share_is_normalised_alone_unless_asked(job):
     assert abs(shared[1]["conv.weight"] - whole[1]["conv.weight"]).max() > 1e-5
     # The mean of the halves' means is the batch's.
     means = [outcome(job, "--steps", 1, "--device", name)[1]["norm.running_mean"] for name in ("cpu", "cpu,cpu")]
-    np.testing.assert_allclose(*means, rtol=1e-12)
+    np.testing.assert_allclose(means[0], means[1], rtol=1e-12)
 
 
 def test_a_share_of_one_has_no_variance(job):
-    define(job, [*WIDE[:1], NORM, SCORES], train={"batch": 13})
+    define(job, [HIDDEN, NORM, SCORES], train={"batch": 13})
     assert job.train("--device", "cpu,cpu")["steps"] == 7  # an epoch may end so
     assert "--sync-batch-norm" in job.train("--device", "cpu,cpu", "--batch", 3, status=2)["error"]
 
 
+@pytest.mark.parametrize("device", [pytest.param("opencl", marks=pytest.mark.slow), "cuda"], indirect=True)
 def test_gpus_exchange_too(job, quick_device):
     """One card, named twice. NCCL refuses that, so the sums pass through the host."""
     define(job, [CONV, DROP, *WIDE[:2], SCORES], train=SGD)
@@ -180,7 +185,7 @@ def test_one_rank_speaks_for_a_job_that_cannot_start(job, mpirun):
     launcher = mpirun(1)
     first = job.arguments("--json")
     for flags, words in [
-        (["--lr", 0.5], "the learning rate is 0.01 on rank 0 but 0.5 on rank 1"),
+        (["--lr", "0.5"], "the learning rate is 0.01 on rank 0 but 0.5 on rank 1"),
         (["--weights", "absent.talus"], "rank 1: absent.talus"),
     ]:
         run = launcher(*first, ":", *launcher.before, *first, *flags, status=2)

@@ -95,6 +95,7 @@ def test_masks_are_shown_as_classes(job):
     np.testing.assert_array_equal(pixels(worst["prediction"]), scores[worst["item"]].argmax(0))
 
 
+@pytest.mark.optimised
 def test_curves_stay_short_and_go_on_after_a_resume(job):
     job.train("--steps", 1800)
     expected = job.out.read_bytes()
