@@ -27,13 +27,15 @@ __global__ void mandelbrot(int width, float left, float top, float step, int lim
     const float cx = fmaf(column, step, left), cy = fmaf(blockIdx.y, -step, top);
     float x = 0, y = 0;
     int count = 0;
-    for (; count < limit && fmaf(x, x, y * y) <= 4; count++) {
-        const float next = fmaf(x, x, fmaf(-y, y, cx));
-        y = fmaf(x + x, y, cy);
-        x = next;
-    }
+    while (count < limit && fmaf(x, x, y * y) <= 4)
+        for (int turn = 0; turn < 4; turn++) {
+            count += fmaf(x, x, y * y) <= 4;
+            const float next = fmaf(x, x, fmaf(-y, y, cx));
+            y = fmaf(x + x, y, cy);
+            x = next;
+        }
     if (column < width)
-        counts[blockIdx.y * width + column] = count;
+        counts[blockIdx.y * width + column] = min(count, limit);
 }
 
 void peer_mandelbrot(const peer_job *job) {

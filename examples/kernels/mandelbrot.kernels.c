@@ -5,6 +5,12 @@
 
 TALUS_KERNEL_FILE(mandelbrot_kernels);
 
+enum { TURNS = 4 }; /* between the group's votes */
+
+TALUS_HELPER int is_inside(float x, float y) {
+    return fma(x, x, y * y) <= 4;
+}
+
 TALUS_KERNEL(mandelbrot, 64,
              (TALUS_VAL(int, width), TALUS_VAL(float, left), TALUS_VAL(float, top), TALUS_VAL(float, step),
               TALUS_VAL(int, limit), TALUS_OUT(int, counts))) {
@@ -17,14 +23,17 @@ TALUS_KERNEL(mandelbrot, 64,
         talus_own(x, i) = talus_own(y, i) = 0;
         talus_own(count, i) = 0;
     }
-    talus_each_item_lockstep(i, going,
-                             (talus_own(count, i) < limit) &
-                                 (fma(talus_own(x, i), talus_own(x, i), talus_own(y, i) * talus_own(y, i)) <= 4)) {
-        const float a = talus_own(x, i), b = talus_own(y, i);
-        talus_own(x, i) = fma(a, a, fma(-b, b, talus_own(cx, i)));
-        talus_own(y, i) = fma(a + a, b, cy);
-        talus_own(count, i) += going;
+    talus_each_item_lockstep(i, going, (talus_own(count, i) < limit) & is_inside(talus_own(x, i), talus_own(y, i))) {
+        float a = talus_own(x, i), b = talus_own(y, i);
+        int turns_inside = 0;
+        for (int turn = 0; turn < TURNS; turn++) {
+            turns_inside += is_inside(a, b);
+            const float next = fma(a, a, fma(-b, b, talus_own(cx, i)));
+            b = fma(a + a, b, cy), a = next;
+        }
+        talus_own(x, i) = a, talus_own(y, i) = b;
+        talus_own(count, i) += going ? turns_inside : 0;
     }
     talus_first_nosync(i, width - first)
-        counts[talus_group(1) * width + first + i] = talus_own(count, i);
+        counts[talus_group(1) * width + first + i] = talus_min(talus_own(count, i), limit);
 }

@@ -38,7 +38,9 @@ static talus_status read_opened(tl_model *model, settings *own, tl_file_beside *
         return tl_out_of_memory();
     TL_TRY(tl_file_beside_read(opened, 0, text, length));
     TL_TRY(check_text(own->file, text, length));
-    *list = text + (strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0);
+    for (char *at = text; (at = strchr(at, '\r')); at++) /* alone, it ends a line */
+ *at = at[1] == '\n' ? '\r' : '\n';
+ *list = text + (strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0);
     own->source = (tl_texts){1, list};
     return TALUS_OK;
 }
