@@ -61,6 +61,7 @@ static talus_status time_product(timing *at, talus_linear_solver *solver) {
 /* Round -1 builds the kernels, and round ROUNDS takes the profile. */
 static talus_status run_round(timing *at, int round, talus_linear_solver *solver) {
     solver->work.profile = round == ROUNDS ? at->profile : NULL;
+    solver->work.last_mark = tl_seconds();
     TL_TRY(talus_linear_solve(solver, at->b, NULL, at->x, round == ROUNDS ? NULL : &at->first));
     at->peak_bytes = solver->work.held_bytes;
     if (round < 0 || round == ROUNDS)

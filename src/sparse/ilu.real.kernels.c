@@ -1,7 +1,4 @@
 /* Jacobi's and ILU(0)'s kernels, for CSR with sorted rows. */
-#ifndef TALUS_ONE_VERSION
-#define TALUS_ONE_VERSION
-#endif
 #include <talus/kernel.h>
 
 #include "sparse/ilu.kernel.h"

@@ -1,7 +1,4 @@
 /* y = factor A x + a u + b v, for A in block CSR. Each group takes `span` rows of blocks. */
-#ifndef TALUS_ONE_VERSION /* the rows are too short for vector instructions to pay */
-#define TALUS_ONE_VERSION
-#endif
 #include <talus/kernel.h>
 
 #include "sparse/product.kernel.h"

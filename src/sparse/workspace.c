@@ -17,7 +17,7 @@ void tl_work_mark(tl_workspace *work, const char *name, int64_t size) {
     tl_work_note(work, talus_context_wait(work->context));
     char key[64];
     snprintf(key, sizeof key, size ? "%s %lld" : "%s", name, (long long)size);
-    double seconds = work->last_mark > 0 ? tl_seconds() - work->last_mark : 0;
+    double seconds = tl_seconds() - work->last_mark;
     json_object_set_new(work->profile, key,
                         json_real(json_number_value(json_object_get(work->profile, key)) + seconds));
     work->last_mark = tl_seconds();

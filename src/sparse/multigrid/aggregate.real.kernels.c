@@ -1,8 +1,5 @@
 /* Aggregates grow around roots, no two of which are within two strong links of each other (Bell, Dalton and Olson,
  * 2012). The roots are found in rounds, each of which takes the nodes whose keys are the largest around. */
-#ifndef TALUS_ONE_VERSION
-#define TALUS_ONE_VERSION
-#endif
 #include <talus/kernel.h>
 
 TALUS_KERNEL_FILE(tl_multigrid_aggregate);

@@ -1,8 +1,5 @@
 /* Transposing and multiplying matrices in block CSR. The left one's blocks are height x depth, and the right one's
  * depth x width. */
-#ifndef TALUS_ONE_VERSION
-#define TALUS_ONE_VERSION
-#endif
 #include <talus/kernel.h>
 
 #include "sparse/multigrid/algebra.kernel.h"

@@ -3,35 +3,35 @@
 #include "sparse/multigrid.h"
 
 #include <math.h>
-#include <stdlib.h>
-#define KNOB(name, usual) (getenv(name) ? atof(getenv(name)) : (usual))
+
+enum { DEGREE = 2 };
+/* Levels this deep are cheap, and visiting them twice keeps the iterations from growing with the matrix. */
+enum { FIRST_VISITED_TWICE = 2, LAST_VISITED_TWICE = 4 };
+
+static const double radius_margin = 1.08, smoothed_ratio = 6;
 
 /* The inverse of one of the polynomial's roots, which damp the eigenvalues between `low` and `high`. */
-static double step_length(const tl_level *level, int step, int degree) {
-    double high = KNOB("HIGH", 1.08) * level->radius, low = high / KNOB("RATIO", 8);
-    return 2 / (high + low + (high - low) * cos(M_PI * (step + 0.5) / degree));
+static double step_length(const tl_level *level, int step) {
+    double high = radius_margin * level->radius, low = high / smoothed_ratio;
+    return 2 / (high + low + (high - low) * cos(M_PI * (step + 0.5) / DEGREE));
 }
 
-static void smooth(tl_workspace *work, tl_level *level, int first_step, int degree) {
-    for (int step = first_step; step < degree; step++) {
-        double length = step_length(level, step, degree);
+static void smooth(tl_workspace *work, tl_level *level) {
+    for (int step = 0; step < DEGREE; step++) {
+        double length = step_length(level, step);
         tl_blocks_multiply(work, &level->a, &level->scratch,
                            (tl_product){-length, &level->x, 1, &level->x, length, &level->b});
         tl_swap(&level->x, &level->scratch);
     }
 }
 
-/* From zero, the first two steps are one product. */
-static void smooth_from_zero(tl_workspace *work, tl_level *level, int degree) {
-    double first = step_length(level, 0, degree), second = step_length(level, 1, degree);
-    if (degree == 1)
-        tl_scale_vector(work, &level->x, first, NULL, &level->b);
-    else
-        tl_blocks_multiply(work, &level->a, &level->x,
-                           (tl_product){-first * second, &level->b, first + second, &level->b});
-    smooth(work, level, 2, degree);
+/* From zero, the two steps are one product. */
+static void smooth_from_zero(tl_workspace *work, tl_level *level) {
+    double first = step_length(level, 0), second = step_length(level, 1);
+    tl_blocks_multiply(work, &level->a, &level->x, (tl_product){-first * second, &level->b, first + second, &level->b});
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the levels */
 static void cycle(tl_multigrid *multigrid, int depth, bool is_from_zero) {
     tl_workspace *work = multigrid->work;
     tl_level *level = &multigrid->levels[depth], *next = level + 1;
@@ -39,22 +39,21 @@ static void cycle(tl_multigrid *multigrid, int depth, bool is_from_zero) {
         tl_blocks_multiply(work, &level->a, &level->x, (tl_product){1, &level->b});
         return;
     }
-    int degree = depth == 0 ? KNOB("D0", 2) : depth == 1 ? KNOB("D1", 2) : KNOB("D2", 2);
     if (is_from_zero)
-        smooth_from_zero(work, level, degree);
+        smooth_from_zero(work, level);
     else
-        smooth(work, level, 0, degree);
+        smooth(work, level);
     if (depth + 1 < multigrid->level_count) {
         tl_blocks_multiply(work, &level->a, &level->scratch, (tl_product){-1, &level->x, 1, &level->b});
         tl_blocks_multiply(work, &level->reduce, &next->b, (tl_product){1, &level->scratch});
         tl_scale_vector(work, &next->b, 1, &next->scales, &next->b);
         cycle(multigrid, depth + 1, true);
-        if (!next->is_inverse && depth + 1 >= KNOB("W", 2) && depth + 1 <= KNOB("WEND", 2))
+        if (!next->is_inverse && depth + 1 >= FIRST_VISITED_TWICE && depth + 1 <= LAST_VISITED_TWICE)
             cycle(multigrid, depth + 1, false);
         tl_scale_vector(work, &next->x, 1, &next->scales, &next->x);
         tl_blocks_multiply(work, &level->prolong, &level->x, (tl_product){1, &next->x, 1, &level->x});
     }
-    smooth(work, level, 0, degree);
+    smooth(work, level);
 }
 
 talus_status tl_multigrid_apply(void *state, const talus_buffer *r, const talus_buffer *z) {

@@ -1,11 +1,9 @@
 /* Making the levels. */
 #include "sparse/multigrid/steps.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#define KNOB(name, usual) (getenv(name) ? atof(getenv(name)) : (usual))
-
 enum { LARGEST_DENSE = 400 };
+
+static const double strong_link = 0.2, damping = 1.5; /* the second is over the largest eigenvalue */
 
 /* The level's vectors that its matrix nearly annuls. */
 typedef struct modes {
@@ -95,7 +93,7 @@ static tl_blocks make_prolongation(tl_workspace *work, const tl_level *level, co
     smoother.indices = a->height == 1 ? aggregates->strong : a->indices;
     smoother.values = tl_take(work, a->values.type, a->values.count);
     TL_RUN(work, TL_LEVEL_KERNELS(a), "make_smoother", a->rows, talus_integer(a->height),
-           talus_number(KNOB("DAMP", 1.4) / level->radius), TL_BLOCKS(a), talus_whole(&aggregates->strong),
+           talus_number(damping / level->radius), TL_BLOCKS(a), talus_whole(&aggregates->strong),
            talus_whole(&near->values), talus_whole(&smoother.values));
     talus_buffer coarse = split_modes(work, a, aggregates, near);
     tl_blocks split = {a->rows,
@@ -115,12 +113,9 @@ static tl_blocks make_prolongation(tl_workspace *work, const tl_level *level, co
 }
 
 /* False if the nodes do not come together, as when they are hardly linked: the smoother then does all. */
-static bool coarsen(tl_workspace *work, tl_level *level, modes *near, bool is_coarse) {
-    tl_aggregates aggregates = tl_aggregate(work, &level->a, is_coarse ? KNOB("TH1", 0.1) : KNOB("TH0", 0.2));
+static bool coarsen(tl_workspace *work, tl_level *level, modes *near) {
+    tl_aggregates aggregates = tl_aggregate(work, &level->a, strong_link);
     bool shrinks = aggregates.count > 0 && aggregates.count * near->count < level->x.count;
-    if (getenv("SHOW"))
-        fprintf(stderr, "level %lld x%d, %.1f a row, radius %.3f -> %lld\n", (long long)level->a.rows, level->a.height,
-                (double)level->a.indices.count / level->a.rows, level->radius, (long long)aggregates.count);
     if (shrinks)
         level->prolong = make_prolongation(work, level, &aggregates, near);
     tl_give_back(work, &aggregates.strong);
@@ -148,7 +143,7 @@ talus_status tl_multigrid_set_up(tl_workspace *work, const tl_blocks *a, const t
             break;
         }
         level->radius = tl_estimate_radius(work, level);
-        goes_on = multigrid->level_count < TL_MOST_LEVELS && coarsen(work, level, &near, level != multigrid->levels);
+        goes_on = multigrid->level_count < TL_MOST_LEVELS && coarsen(work, level, &near);
     }
     tl_give_back(work, &near.values);
     return work->status;

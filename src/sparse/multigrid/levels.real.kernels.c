@@ -1,8 +1,5 @@
 /* What makes a level of multigrid, but for its aggregates and its products of matrices. Blocks are `size` square, and
  * `modes` is [unknowns, count]. */
-#ifndef TALUS_ONE_VERSION
-#define TALUS_ONE_VERSION
-#endif
 #include <talus/kernel.h>
 
 TALUS_KERNEL_FILE(tl_multigrid_levels);
