@@ -78,6 +78,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, libcurl4, libhdf5-dev, openmpi-bin, libjansson-dev, \
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, libcurl4, libhdf5-dev, libumfpack5 | libumfpack6, openmpi-bin, libjansson-dev, \
 libjpeg-dev, libpng-dev, libprotobuf-c-dev, zlib1g-dev")
 include(CPack)

@@ -69,7 +69,7 @@ compile-tests) install_packages "${build[@]}" "${python[@]}" libcmocka-dev ;;
 test)
     install_packages "${build[@]}" "${data[@]}" "${python[@]}" libcmocka-dev libonnx-testdata \
         clang:clang clang-format:clang-format clang-tidy:clang-tidy libomp-dev shellcheck:shellcheck \
-        libhdf5-dev libcurl4 ocl-icd-libopencl1 pocl-opencl-icd oclgrind:oclgrind \
+        libhdf5-dev libcurl4 libsuitesparse-dev ocl-icd-libopencl1 pocl-opencl-icd oclgrind:oclgrind \
         g++:g++ pkgconf:pkg-config mandoc:mandoc openmpi-bin graphviz:dot \
         qemu-user:qemu-aarch64 gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross
     install_python .venv tests/requirements.txt

@@ -43,7 +43,7 @@ static const tl_on_demand wanted = {
     .sonames = (const char *const[]){"libumfpack.so.6", "libumfpack.so.5", "libumfpack.so", NULL},
     .pattern = "lib/libumfpack.so*",
     .bind = bind,
-    .remedy = "install libumfpack5 or libumfpack6 with apt, or suitesparse with conda",
+    .remedy = "install SuiteSparse's: libumfpack5 or libumfpack6 with apt, or suitesparse with conda",
 };
 
 static talus_status check(int outcome) {
@@ -63,7 +63,7 @@ static int64_t *widen(const int32_t *narrow, int64_t count) {
 
 static talus_status factorise(tl_direct *direct) {
     const talus_matrix *matrix = direct->matrix;
-    TL_TRY(tl_on_demand_open(&wanted, "SuiteSparse's UMFPACK", &direct->api));
+    TL_TRY(tl_on_demand_open(&wanted, "libumfpack", &direct->api));
     direct->starts = widen(matrix->starts, matrix->rows + 1);
     direct->indices = widen(matrix->indices, tl_matrix_entries(matrix));
     if (!direct->starts || !direct->indices)
