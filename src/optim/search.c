@@ -200,6 +200,14 @@ static talus_status take_start(talus_minimizer *minimizer, const trial *found) {
     return go_on(minimizer, false);
 }
 
+/* s.y is the mean curvature over the step, but the next step needs that near its end, which the cubic through both values
+ * of f gives. This is two thirds of Biggs's correction (1971), and is 1 for a quadratic. */
+static double stiffening(const tl_change *change, double noise_in_f) {
+    if (!(change->curvature > 1000 * noise_in_f))
+        return 1;
+    return fmin(fmax(1 + 4 * (tl_implied_change(change) - change->measured) / change->curvature, 0.5), 2);
+}
+
 static talus_status remember_pair(talus_minimizer *minimizer, const trial *found) {
     tl_space *space = &minimizer->space;
     tl_pairs pairs = minimizer->search.line.pairs;
@@ -207,8 +215,8 @@ static talus_status remember_pair(talus_minimizer *minimizer, const trial *found
     int probes = tl_space_probes(space);
     if (products[(2 * pairs.slot + 1) * probes + TL_BY_FREE_Y] == 0) /* the measuring left them out */
         TL_TRY(tl_space_multiply(space, pairs));
-    tl_history_take(&minimizer->history, products, probes, found->change.curvature, found->y_squares,
-                    tl_space_epsilon(space) * fabs(found->change.linear));
+    tl_pair pair = {found->change.curvature, tl_space_epsilon(space) * fabs(found->change.linear), found->y_squares, stiffening(&found->change, noise(minimizer))};
+tl_history_take(&minimizer->history, products, probes, &pair);
     return TALUS_OK;
 }
 
