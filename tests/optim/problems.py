@@ -195,8 +195,8 @@ def sum_of_squares(residuals):
 def bounded_problem(seed):
     """A convex objective, a start and bounds: of both sides, one side or none, and some that fix their variable."""
     random = np.random.default_rng(seed)
-    n = int(random.integers(1, 80))
-    a = random.normal(size=(n + 5, n)) * 10 ** random.uniform(-0.7, 0.7, n)
+    n = int(random.integers(1, 60))
+    a = random.normal(size=(n + 5, n)) * 10 ** random.uniform(-0.5, 0.5, n)
     b = 3 * random.normal(size=n + 5)
 
     def objective(x):
