@@ -46,7 +46,7 @@ static size_t bytes_of(const bench *job) {
     return (size_t)job->n * (job->dtype == TALUS_F64 ? sizeof(double) : sizeof(float));
 }
 
-/* Half of the variables start on the upper bound and leave it, and the other half end on it. */
+/* Half of the variables start on the upper bound and leave it, and the others have their minimum beyond it. */
 static talus_status make_array(bench *job, int which) {
     void *values = job->arrays[which] = job->host[which] = malloc(bytes_of(job));
     if (!values)

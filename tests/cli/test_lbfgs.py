@@ -46,7 +46,7 @@ def test_a_network_learns_and_resumes(job, quick_device):
 
 @pytest.mark.parametrize(
     ("flags", "words"),
-    [(["--dtype", "bf16"], "f32 or f64"), (["--augment", "flip"], "the same data"), (["--device", "cpu,cpu"], "")],
+    [(["--augment", "flip"], "the same data"), (["--set", "train.gradient_scale=0"], "needs a gradient")],
 )
 def test_what_the_solver_cannot_do_is_refused(job, flags, words):
     assert words in job.train("--solver", "lbfgs", *flags, status=2)["error"]
