@@ -10,18 +10,21 @@
 /* Each entry's first argument. A range too large for one launch takes several, each from its own `first` point. */
 typedef struct talus_grid_ {
     int64_t range[3], first[3], pass;
+    uint32_t count[4]; /* of this launch's points on each axis: a guard in 32 bits is far shorter */
 } talus_grid_;
 
 #define TALUS_SIZES_OF_GRID_ talus_grid.range[0], talus_grid.range[1], talus_grid.range[2], (int)talus_grid.pass
 #define TALUS_ITEM_BODY_(name, arguments)                                                                              \
     TALUS_HELPER void talus_body_##name(TALUS_PLACE_ TALUS_EACH_(TALUS_AS_PARAMETER_, arguments))
 #define TALUS_RUN_ITEM_(name, arguments)                                                                               \
-    const int64_t talus_x_ = TALUS_ITEM_ID_(0, x), talus_y_ = TALUS_ITEM_ID_(1, y), talus_z_ = TALUS_ITEM_ID_(2, z);   \
-    if (talus_x_ < talus_grid.range[0] && talus_y_ < talus_grid.range[1] && talus_z_ < talus_grid.range[2])            \
-        talus_body_##name(talus_x_, talus_y_, talus_z_, TALUS_SIZES_OF_GRID_ TALUS_EACH_(TALUS_AS_NAME_, arguments));
+    const uint32_t talus_x_ = TALUS_ITEM_ID_(0, x), talus_y_ = TALUS_ITEM_ID_(1, y), talus_z_ = TALUS_ITEM_ID_(2, z);  \
+    if ((talus_x_ < talus_grid.count[0]) & (talus_y_ < talus_grid.count[1]) & (talus_z_ < talus_grid.count[2]))        \
+        talus_body_##name(talus_grid.first[0] + talus_x_, talus_grid.first[1] + talus_y_,                              \
+                          talus_grid.first[2] + talus_z_,                                                              \
+                          TALUS_SIZES_OF_GRID_ TALUS_EACH_(TALUS_AS_NAME_, arguments));
 
 #ifdef TALUS_ON_CUDA
-#define TALUS_ITEM_ID_(axis, c) talus_grid.first[axis] + (blockIdx.c * blockDim.c + threadIdx.c)
+#define TALUS_ITEM_ID_(axis, c) (blockIdx.c * blockDim.c + threadIdx.c)
 #define TALUS_ENTRY_(entry, size, arguments)                                                                           \
     extern "C" __global__ void __launch_bounds__(size)                                                                 \
         entry(const talus_grid_ talus_grid TALUS_EACH_(TALUS_AS_PARAMETER_, arguments))
@@ -57,7 +60,7 @@ typedef struct talus_grid_ {
     TALUS_AS_PARAMETER_(mark, type, name) TALUS_IF_ARRAY_##mark##_(, const long talus_offset_##name)
 #define TALUS_AS_MOVED_(mark, type, name)                                                                              \
     TALUS_IF_ARRAY_##mark##_(name = (TALUS_TYPE_##mark##_(type))((TALUS_BYTES_##mark##_)name + talus_offset_##name);)
-#define TALUS_ITEM_ID_(axis, c) talus_grid.first[axis] + (long)get_global_id(axis)
+#define TALUS_ITEM_ID_(axis, c) ((uint32_t)get_global_id(axis))
 #define TALUS_ITEM_KERNEL_(name, arguments)                                                                            \
     TALUS_DESCRIBE_(name, 0, arguments)                                                                                \
     TALUS_ITEM_BODY_(name, arguments);                                                                                 \

@@ -7,6 +7,7 @@ enum { ITEMS_PER_GROUP = 256, ROW = 32, DEEPEST = 64, MOST_GROUPS_ACROSS = 65535
 /* talus_grid_ of talus/kernel/gpu.h. */
 typedef struct grid {
     int64_t range[3], first[3], pass;
+    uint32_t count[4];
 } grid;
 
 /* Few shapes, since some drivers compile a kernel anew for each. A flat range gets rows, and others tiles. */
@@ -63,9 +64,10 @@ static talus_status launch_parts(const tl_compute_calls *calls, tl_stream *strea
     for (first[2] = 0; first[2] < place->range[2]; first[2] += step[2])
         for (first[1] = 0; first[1] < place->range[1]; first[1] += step[1])
             for (first[0] = 0; first[0] < place->range[0]; first[0] += step[0]) {
-                for (int axis = 0; axis < 3; axis++)
-                    launch->groups[axis] =
-                        (uint32_t)tl_ceil_div(tl_min(step[axis], place->range[axis] - first[axis]), covered[axis]);
+                for (int axis = 0; axis < 3; axis++) {
+                    place->count[axis] = (uint32_t)tl_min(step[axis], place->range[axis] - first[axis]);
+                    launch->groups[axis] = (uint32_t)tl_ceil_div(place->count[axis], covered[axis]);
+                }
                 TL_TRY(calls->launch(stream, launch));
             }
     return TALUS_OK;
