@@ -56,12 +56,11 @@ static tl_device *add_open(tl_gpu *gpu) {
 }
 
 static talus_status open_cpu(tl_device **device) {
-    tl_device cpu;
-    TL_TRY(tl_cpu_describe(getenv("TALUS_ISA"), &cpu));
-    *device = &list.cpus[cpu.isa];
-    if (!(*device)->backend)
-        **device = cpu;
-    return TALUS_OK;
+    const char *asked = getenv("TALUS_ISA");
+    tl_isa isa;
+    TL_TRY(tl_cpu_choose_isa(asked, &isa));
+    *device = &list.cpus[isa];
+    return (*device)->backend ? TALUS_OK : tl_cpu_describe(asked, *device);
 }
 
 static talus_status load_driver(const tl_description *description, tl_gpu **gpu) {

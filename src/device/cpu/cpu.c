@@ -117,7 +117,7 @@ static void find_bf16(tl_device *device) {
     (void)device;
 }
 
-static talus_status choose_isa(const char *asked, tl_isa *isa) {
+talus_status tl_cpu_choose_isa(const char *asked, tl_isa *isa) {
     int named = -1;
     for (int i = 0; i < TL_LENGTH(isa_names); i++) {
         if (chip_runs((tl_isa)i))
@@ -152,7 +152,7 @@ talus_status tl_cpu_describe(const char *isa, tl_device *device) {
         .l2_bytes = l2 ? l2 : 256 << 10,
     };
     (void)snprintf(device->model, sizeof device->model, "%.127s", tl_processor_model().text);
-    TL_TRY(choose_isa(isa, &device->isa));
+    TL_TRY(tl_cpu_choose_isa(isa, &device->isa));
     find_bf16(device);
     (void)snprintf(device->compiler, sizeof device->compiler, "talus %s %s", TALUS_VERSION, isa_names[device->isa]);
     return TALUS_OK;

@@ -7,3 +7,5 @@
 talus_status tl_cpu_describe(const char *isa, tl_device *device);
 
 const char *tl_isa_name(tl_isa isa);
+/* The one field of that which depends on `asked`. The rest takes a millisecond to find. */
+talus_status tl_cpu_choose_isa(const char *asked, tl_isa *isa);
