@@ -59,7 +59,9 @@ static void add_path_prefixes(tl_arena *arena, tl_paths *prefixes) {
 
 static void add_pip_folders(tl_arena *arena, tl_paths *folders) {
     tl_paths sites = {0}, prefixes = {0};
-    tl_paths_match(arena, &sites, tl_library_own_folder(arena), "../../{site,dist}-packages");
+    const char *own = tl_library_own_folder(arena); /* a package's, or the bin/ of an environment */
+    tl_paths_match(arena, &sites, own, "../../{site,dist}-packages");
+    tl_paths_match(arena, &prefixes, own, "..");
     tl_paths_split(arena, &sites, variable("PYTHONPATH"));
     tl_paths_add(arena, &prefixes, variable("VIRTUAL_ENV"));
     tl_paths_add(arena, &prefixes, variable("CONDA_PREFIX"));

@@ -145,8 +145,13 @@ void tl_library_system_paths(tl_arena *arena, tl_paths *paths, const char *sonam
 
 const char *tl_library_own_folder(tl_arena *arena) {
     Dl_info self;
-    const char *slash = dladdr(&anchor, &self) && self.dli_fname ? strrchr(self.dli_fname, '/') : NULL;
-    return slash ? tl_arena_format(arena, "%.*s", (int)(slash - self.dli_fname), self.dli_fname) : NULL;
+    char path[PATH_MAX];
+    if (!dladdr(&anchor, &self) || !self.dli_fname)
+        return NULL;
+    /* A program is named as it was started: perhaps by a link, as pipx makes, or by a search of PATH. */
+    const char *slash =
+        realpath(strchr(self.dli_fname, '/') ? self.dli_fname : "/proc/self/exe", path) ? strrchr(path, '/') : NULL;
+    return slash ? tl_arena_format(arena, "%.*s", (int)(slash - path), path) : NULL;
 }
 
 tl_label tl_path_identity(const char *path) {
