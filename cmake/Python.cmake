@@ -26,4 +26,8 @@ endforeach()
 if(SKBUILD)
   install(TARGETS talus_python DESTINATION talus COMPONENT python)
   install(TARGETS talus_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+  foreach(package IN LISTS TALUS_CARRIED_PACKAGES) # scripts/wheel.sh adds their libraries
+    install(FILES /usr/share/doc/${package}/copyright DESTINATION "${SKBUILD_METADATA_DIR}/licenses"
+            RENAME ${package}.copyright COMPONENT python OPTIONAL)
+  endforeach()
 endif()

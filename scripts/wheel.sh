@@ -11,6 +11,7 @@ build=$PWD/build-wheel
 }
 export PATH=$build/tools/bin:$PATH
 rm -f "$build"/*.whl dist/talus-*.whl
-pip wheel -q --disable-pip-version-check --no-deps --config-settings=build-dir="$build/cmake" -w "$build" .
+pip wheel -q --disable-pip-version-check --no-deps -w "$build" . --config-settings build-dir="$build/cmake" \
+    --config-settings cmake.define.TALUS_CARRIED_PACKAGES="libgomp1;libjansson4;libjpeg62-turbo;libpng16-16;libprotobuf-c1"
 auditwheel repair -w dist "$build"/*.whl 2>"$build/auditwheel.log" || { cat "$build/auditwheel.log" >&2 && exit 1; }
 ls dist/talus-*.whl

@@ -18,39 +18,60 @@ PyObject *py_fail(talus_status status, const char *format, ...) {
     return NULL;
 }
 
+/* Waiting for a call of this same thread would never end. */
 static bool is_free(const py_handle *handle, py_access access) {
-    if (access != PY_IN_TURN)
-        return access == PY_ALONE ? handle->users == 0 : handle->users >= 0;
-    for (const py_call *call = current; call; call = call->outer)
-        if (call->handle == handle)
+    for (const py_call *call = current; call && access != PY_SHARED; call = call->outer)
+        if (call->handle == handle || call->also_shared == handle)
             return false;
-    return true;
+    return !handle->is_changing;
 }
 
-bool py_claim(py_handle *handle, py_access access) {
-    if (!is_free(handle, access))
+static bool may_use(py_handle *handle, py_access access) {
+    if (handle && !is_free(handle, access))
         return py_fail(TALUS_BAD_INPUT,
                        "another call is using this object, and one of the two changes it; wait for that "
                        "call to end. (To use a model between the steps of a run, see model.trainer.)");
-    if (access == PY_IN_TURN && !handle->turn && !(handle->turn = PyThread_allocate_lock()))
-        return PyErr_NoMemory();
-    handle->users += access == PY_ALONE ? -1 : 1;
-    return true;
+    return !handle || handle->lock || (handle->lock = PyThread_allocate_lock()) || PyErr_NoMemory();
 }
 
-void py_unclaim(py_handle *handle, py_access access) {
-    handle->users -= access == PY_ALONE ? -1 : 1;
+/* Those who share a handle hold its lock together. */
+static void share(py_handle *handle) {
+    if (handle && handle->sharers++ == 0)
+        PyThread_acquire_lock(handle->lock, NOWAIT_LOCK);
 }
 
-bool py_begin(py_call *call, py_handle *handle, py_access access) {
-    if (handle && !py_claim(handle, access))
+static void stop_sharing(py_handle *handle) {
+    if (handle && --handle->sharers == 0)
+        PyThread_release_lock(handle->lock);
+}
+
+bool py_begin(py_call *call) {
+    py_handle *handle = call->handle;
+    if (!may_use(handle, call->access) || !may_use(call->also_shared, PY_SHARED))
         return false;
-    *call = (py_call){.outer = current, .handle = handle, .access = access};
+    share(call->also_shared);
+    if (call->access == PY_SHARED)
+        share(handle);
+    else if (call->access == PY_ALONE)
+        handle->is_changing = true;
+    call->outer = current;
     current = call;
     call->thread = PyEval_SaveThread();
-    if (handle && access == PY_IN_TURN)
-        PyThread_acquire_lock(handle->turn, WAIT_LOCK);
+    if (call->access != PY_SHARED)
+        PyThread_acquire_lock(handle->lock, WAIT_LOCK);
     return true;
+}
+
+static void let_go(py_call *call) {
+    if (call->access != PY_SHARED)
+        PyThread_release_lock(call->handle->lock);
+    PyEval_RestoreThread(call->thread);
+    current = call->outer;
+    if (call->access == PY_SHARED)
+        stop_sharing(call->handle);
+    else
+        call->handle->is_changing = false;
+    stop_sharing(call->also_shared);
 }
 
 /* The library may hold a lock here, for which a thread that has the GIL may be waiting. So the notice waits. */
@@ -81,12 +102,7 @@ static void show_notices(py_call *call) {
 
 bool py_end(talus_status status) {
     py_call *call = current;
-    if (call->handle && call->access == PY_IN_TURN)
-        PyThread_release_lock(call->handle->turn);
-    PyEval_RestoreThread(call->thread);
-    current = call->outer;
-    if (call->handle)
-        py_unclaim(call->handle, call->access);
+    let_go(call);
     /* Showing a notice runs Python, which could replace the message. */
     PyObject *message = status != TALUS_OK && !call->has_raised ? py_text(talus_error()) : NULL;
     call->has_raised |= status != TALUS_OK && !message;

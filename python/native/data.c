@@ -52,10 +52,10 @@ static int read_item(int64_t item, void *const *columns, void *read) {
 
 static PyObject *data_from_function(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *read, *list;
-    long long items;
-    if (!PyArg_ParseTuple(args, "OLO", &read, &items, &list))
+    long long items, classes;
+    if (!PyArg_ParseTuple(args, "OLLO", &read, &items, &classes, &list))
         return NULL;
-    talus_callback_options options = {.size = sizeof options, .items = items, .user = read};
+    talus_callback_options options = {.size = sizeof options, .items = items, .classes = classes, .user = read};
     py_arrays examples;
     talus_data *data = NULL;
     bool is_made = py_arrays_open(list, &examples) &&

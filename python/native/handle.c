@@ -23,8 +23,8 @@ static void destroy_handle(PyObject *object) {
     py_handle *handle = (py_handle *)object;
     if (handle->destroy)
         handle->destroy(handle->pointer);
-    if (handle->turn)
-        PyThread_free_lock(handle->turn);
+    if (handle->lock)
+        PyThread_free_lock(handle->lock);
     Py_XDECREF(handle->kept);
     PyObject_Free(object);
     Py_DECREF(py_handle_type);

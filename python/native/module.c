@@ -17,10 +17,13 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "talus._native", .m_size = -1};
-    PyMethodDef *const lists[] = {py_device_functions,     py_model_functions,  py_prediction_functions,
-                                  py_training_functions,   py_data_functions,   py_minimize_functions,
-                                  py_context_functions,    py_kernel_functions, py_export_functions,
-                                  py_collective_functions, py_ranks_functions,  NULL};
+    PyMethodDef *const lists[] = {py_device_functions,     py_model_functions,
+                                  py_prediction_functions, py_training_functions,
+                                  py_data_functions,       py_minimize_functions,
+                                  py_solve_functions,      py_context_functions,
+                                  py_kernel_functions,     py_export_functions,
+                                  py_topopt_functions,     py_collective_functions,
+                                  py_ranks_functions,      NULL};
     PyObject *module = find_objects() ? PyModule_Create(&definition) : NULL;
     for (PyMethodDef *const *list = lists; module && *list; list++)
         if (PyModule_AddFunctions(module, *list) < 0)

@@ -27,8 +27,10 @@ typedef struct py_handle {
     void *pointer;
     void (*destroy)(void *pointer); /* NULL if it is not to be destroyed */
     PyObject *kept;                 /* what must outlive it, or NULL */
-    int users;                      /* calls in progress, or -1 for one that needs it alone. The GIL guards this */
-    PyThread_type_lock turn;        /* made when first needed */
+    /* The calls in progress. The GIL guards all three, and the lock is made when it is first needed. */
+    int sharers;
+    bool is_changing;
+    PyThread_type_lock lock;
 } py_handle;
 
 /* Takes over `pointer`, even on failure, and refers to `kept`. Gives NULL unless the call that made it `succeeded`. */
@@ -41,31 +43,32 @@ PyTypeObject *py_make_handle_type(void);
 
 /* ---- call.c: the library runs without the GIL, which its callbacks take back ---- */
 
-/* A call that cannot have the handle as it needs to fails at once; but one in turn waits for another thread's. */
-typedef enum py_access { PY_SHARED, PY_ALONE, PY_IN_TURN } py_access;
+typedef enum py_access {
+    PY_SHARED,
+    PY_ALONE,  /* waits for those who share the handle. Calls that come meanwhile fail: it may last for hours */
+    PY_IN_TURN /* for a handle that is used in no other way: each call waits for the one before */
+} py_access;
 
 typedef struct py_call {
+    py_handle *handle; /* may be NULL if it is shared */
+    py_access access;
+    py_handle *also_shared; /* or NULL */
+
     struct py_call *outer; /* whose callback made this call, or NULL */
     PyThreadState *thread;
-    py_handle *handle;
-    py_access access;
     char *notices; /* not yet shown; each ends in NUL */
     size_t notice_bytes;
     double last_poll;
     bool has_raised; /* a callback has, and its exception waits */
 } py_call;
 
-/* For a call's second handle; py_begin and py_end do this for its first. */
-bool py_claim(py_handle *handle, py_access access);
-void py_unclaim(py_handle *handle, py_access access);
-
-/* Claims `handle`, which may be NULL, and releases the GIL. */
-bool py_begin(py_call *call, py_handle *handle, py_access access);
+/* Claims the call's handles, and releases the GIL. */
+bool py_begin(py_call *call);
 /* Takes it again, and raises what a callback raised, or else what `status` calls for. A call can therefore fail
  * although the library made its results, which the caller must still release. */
 bool py_end(talus_status status);
 
-#define PY_USE(handle, access, expression) (py_begin(&(py_call){0}, handle, access) && py_end(expression))
+#define PY_USE(handle, access, expression) (py_begin(&(py_call){handle, access}) && py_end(expression))
 #define PY_CALL(expression) PY_USE(NULL, PY_SHARED, expression)
 
 /* Around a callback's use of Python. py_enter gives false, without the GIL, if an earlier callback has raised.

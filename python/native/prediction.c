@@ -55,16 +55,12 @@ static bool open_tensors(PyObject *list, talus_context *context, py_operand *ope
     return true;
 }
 
-/* The context's turn is taken for the call, so the model is claimed here. */
 static bool run_on_card(py_handle *model, py_handle *context, const talus_tensor *inputs, int32_t count,
                         const talus_predict_options *options, PyObject *output) {
     py_operand room = {0};
-    bool is_done = py_operand_open(output, context->pointer, false, &room) && py_claim(model, PY_SHARED);
-    if (is_done) {
-        is_done = PY_USE(context, PY_IN_TURN,
-                         talus_predict_buffers(model->pointer, context->pointer, inputs, count, options, room.buffer));
-        py_unclaim(model, PY_SHARED);
-    }
+    bool is_done = py_operand_open(output, context->pointer, false, &room) &&
+                   py_begin(&(py_call){context, PY_IN_TURN, .also_shared = model}) &&
+                   py_end(talus_predict_buffers(model->pointer, context->pointer, inputs, count, options, room.buffer));
     py_operand_close(&room);
     return is_done;
 }

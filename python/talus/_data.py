@@ -82,7 +82,7 @@ class Sources:
                 raise Error("the data set has no items")
             reader = _Reader(first)
             self._readers.append(reader)
-            return _native.data_from_function(reader, len(first), reader.examples)
+            return _native.data_from_function(reader, len(first), len(getattr(first, "classes", ())), reader.examples)
         names = ["x", "labels"] if len(parts) == 2 else [f"array {i}" for i in range(len(parts))]
         return _native.data_from_arrays([on_host(name, part) for name, part in zip(names, parts, strict=True)])
 

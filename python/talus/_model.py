@@ -202,10 +202,11 @@ class Model:
             data = list(rest["data"]) if isinstance(rest["data"], tuple) else [rest["data"]]
         weights = rest.pop("weights", None)
         changes = {name: rest.pop(name) for name in ModelOptions.__annotations__ if name in rest}
-        if changes:
-            self._start(self._handle, False, self._options | changes)
-        self._load_all(weights)
-        return Trainer(self._handle, data, rest)
+        model = self.copy(**changes) if changes else self
+        model._load_all(weights)
+        trainer = Trainer(model._handle, data, rest)
+        vars(self).update(vars(model))  # only now, so that a change which is refused leaves no trace
+        return trainer
 
     def fit(self, x: Any = None, labels: Any = None, *more: Any, **options: Unpack[FitOptions]) -> Result:
         """Trains from the present weights, and gives the keys of `talus train --json`.

@@ -1,6 +1,6 @@
 """Topology optimisation."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ def _describe(handle: _native.Handle, facts: dict[str, Any], is_final: bool) -> 
 def topopt(
     problem: Path | Mapping[str, Any],
     *,
+    size: Sequence[int] | None = None,
     out: Path | Iterable[Path] = (),
     checkpoint: Path | None = None,
     resume: Path | None = None,
@@ -52,7 +53,9 @@ def topopt(
     is_dict = isinstance(problem, Mapping)
     source = to_json(problem).encode() if is_dict else encode("problem", problem)
     values = {"device": device, "threads": threads, "f32": choose("dtype", dtype, {"f64": 0, "f32": 1})}
-    handle = _native.topopt_make(source, is_dict, values, settings(changes))
+    handle = _native.topopt_make(
+        source, is_dict, values, settings(changes if size is None else changes | {"elements": size})
+    )
     if resume is not None:
         _native.topopt_resume(handle, encode("resume", resume))
     callback = on_iteration and stopper("on_iteration", on_iteration)

@@ -247,6 +247,7 @@ def test_an_error_has_a_status_and_crosses_processes(fresh, points):
     with pytest.raises(talus.Error) as absent:
         fresh.fit(*points, device="cuda:99")
     assert absent.value.status == talus.Status.NO_DEVICE
+    assert fresh.fit(*points, steps=1).device == "cpu"
 
 
 def test_the_cpu_is_among_the_devices(monkeypatch):
