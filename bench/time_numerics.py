@@ -107,7 +107,9 @@ USUAL = {"cpu": ("5000,1000000", "liblbfgs,scipy,torch"), "cuda": ("5000,1000000
 
 
 def report(peer: str, n: int, ms: float, f: float, **more: object) -> None:
-    print(json.dumps({"job": "lbfgs", "peer": peer, "n": n, "ms_per_iteration": round(ms, 4), "f": f, **more}), flush=True)
+    print(
+        json.dumps({"job": "lbfgs", "peer": peer, "n": n, "ms_per_iteration": round(ms, 4), "f": f, **more}), flush=True
+    )
 
 
 def main() -> None:

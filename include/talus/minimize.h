@@ -161,7 +161,8 @@ TALUS_API talus_status talus_check_gradient(talus_objective_fn objective, const 
 /* ---- A model as the objective ---- */
 
 /* Minimises the sum of a model's first output over one item of its one input, with the gradient found automatically.
- * `x` is that item, [channels, spatial...], in f32, or f64 if the model's dtype is. The model's device is used. */
+ * `x` is that item, [channels, spatial...], in f32, or f64 if the model's dtype is. The model's device is used,
+ * and `objective_on_device` says only where `on_iteration` finds x. */
 TALUS_API talus_status talus_minimize_model(const talus_model *model, void *x, int64_t n,
                                             const talus_minimize_options *options, talus_minimize_result *result);
 

@@ -1,7 +1,7 @@
 /* What the caller is given and told when a search ends. */
 #include "core/calls.h"
 #include "core/numbers.h"
-#include "optim/minimizer.h"
+#include "optim/verdict.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,9 +12,9 @@ static const struct {
     [TALUS_MINIMIZE_UNFINISHED] = {"unfinished"},
     [TALUS_MINIMIZE_CONVERGED] = {"converged"},
     [TALUS_MINIMIZE_SMALL_DECREASE] = {"small decrease"},
-    [TALUS_MINIMIZE_LIMITED_BY_PRECISION] = {"limited by precision",
-                                             "rounding hides any further progress, so loosen the tolerance, or compute f "
-                                             "and its gradient more exactly"},
+    [TALUS_MINIMIZE_LIMITED_BY_PRECISION] =
+        {"limited by precision", "rounding hides any further progress, so loosen the tolerance, or compute f "
+                                 "and its gradient more exactly"},
     [TALUS_MINIMIZE_ITERATION_LIMIT] = {"iteration limit", "raise max_iterations to go on"},
     [TALUS_MINIMIZE_EVALUATION_LIMIT] = {"evaluation limit", "raise max_evaluations to go on"},
     [TALUS_MINIMIZE_TIME_LIMIT] = {"time limit", "raise max_seconds to go on"},
@@ -36,22 +36,22 @@ talus_status tl_explain_ending(const talus_minimizer *minimizer) {
     if (result->status == TALUS_MINIMIZE_CONVERGED || result->status == TALUS_MINIMIZE_SMALL_DECREASE)
         return TALUS_OK;
     if (result->status == TALUS_MINIMIZE_NOT_FINITE && !isfinite(result->f))
-        return tl_fail(TALUS_NOT_CONVERGED, "f is %g at the start; start inside its domain, and have the objective set f",
-                       result->f);
+        return tl_fail(TALUS_NOT_CONVERGED,
+                       "f is %g at the start; start inside its domain, and have the objective set f", result->f);
     if (result->status == TALUS_MINIMIZE_NOT_FINITE && isnan(result->gradient_norm))
         return tl_fail(TALUS_NOT_CONVERGED, "the gradient at the start is not finite, or too large to square; start "
                                             "elsewhere, or scale f");
     return tl_fail(result->status == TALUS_MINIMIZE_CANCELLED ? TALUS_CANCELLED : TALUS_NOT_CONVERGED,
                    "%s after %lld iterations and %lld evaluations, at f = %.10g with a gradient norm of %.3g; %s",
-                   endings[result->status].name, (long long)result->iterations, (long long)result->evaluations, result->f,
-                   result->gradient_norm, endings[result->status].advice);
+                   endings[result->status].name, (long long)result->iterations, (long long)result->evaluations,
+                   result->f, result->gradient_norm, endings[result->status].advice);
 }
 
 static talus_status hand_over_trace(const talus_minimizer *minimizer) {
     const tl_text *rows = &minimizer->trace;
     tl_array trace;
-    TL_TRY(tl_array_create(TALUS_F64, &TL_SHAPE((int64_t)(rows->length / sizeof(double[TL_TRACE_COLUMNS])), TL_TRACE_COLUMNS),
-                           &trace));
+    TL_TRY(tl_array_create(
+        TALUS_F64, &TL_SHAPE((int64_t)(rows->length / sizeof(double[TL_TRACE_COLUMNS])), TL_TRACE_COLUMNS), &trace));
     if (rows->length)
         memcpy(trace.data, rows->data, rows->length);
     return tl_array_hand_over(&trace, minimizer->options.trace);

@@ -1,5 +1,5 @@
 /* What a talus_minimizer holds, and owns but for the caller's context. minimizer.c has the public calls and talks to
- * the objective, options.c checks what it is given, and search.c decides where to go and when to stop. */
+ * the objective, options.c checks what it is given, and search.c decides where to go next. */
 #pragma once
 
 #include "optim/differences.h"
@@ -27,8 +27,8 @@ typedef struct tl_search {
     bool has_started, has_point;
     bool has_lowest; /* the space's `lowest` is below its current point */
     bool met_minus_infinity;
-    double first_f;
-    int failures;                  /* of line searches, in a row */
+    double first_f, first_length;   /* of f and the gradient */
+    int failures;                   /* of line searches, in a row */
     double marked_f, marked_length; /* of f and the gradient, when either last made progress */
     int64_t marked_iteration;
     double started, charged_until, last_asked, slowest;
@@ -48,7 +48,7 @@ struct talus_minimizer {
     talus_evaluation evaluation;
     talus_buffer x_view, gradient_view, terms_view;
     void *host_x, *host_gradient; /* NULL unless the objective's are copies */
-    tl_text trace; /* rows of doubles */
+    tl_text trace;                /* rows of doubles */
 };
 
 enum { TL_TRACE_COLUMNS = 6 };
@@ -73,8 +73,6 @@ talus_status tl_report_iterate(talus_minimizer *minimizer);
 /* Takes the trial point, whose gradient is on the device, and either ends the search or makes the next. `f` is NULL if
  * it is the sum of the terms. */
 talus_status tl_search_judge(talus_minimizer *minimizer, const double *f);
-/* The point to give back. */
-const tl_point *tl_search_best(const talus_minimizer *minimizer);
 /* Adds the time since the last such call to a phase. */
 void tl_charge_time(tl_search *search, double *phase);
 

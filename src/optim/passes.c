@@ -47,6 +47,8 @@ static talus_status explain_refusal(tl_space *space) {
 
 talus_status tl_space_place(tl_space *space, const void *x) {
     TL_TRY(tl_space_import(space, space->trial.x, x));
+    if (space->padded > space->n) /* an earlier search's step may have overflowed */
+        TL_TRY(talus_buffer_zero(space->context, space->vectors, space->trial.x + space->n, space->padded - space->n));
     TL_TRY(LAUNCH(TL_KERNEL_PLACE, (space->slices), talus_integer(space->padded),
                   talus_integer(!!space->options->lower), talus_integer(!!space->options->upper),
                   VECTOR(space->trial.x), VECTOR(space->lower), VECTOR(space->upper), talus_whole(space->parts)));

@@ -17,6 +17,7 @@ typedef struct tl_change {
 
 typedef struct tl_rounding {
     double epsilon;    /* of the variables' type */
+    double largest;    /* |f| so far */
     double learnt;     /* noise in f */
     tl_change suspect; /* this line's last step that f refused although the slopes favoured it; zeroed if none */
 } tl_rounding;

@@ -1,11 +1,9 @@
 #include "core/os/clock.h"
-#include "optim/minimizer.h"
+#include "optim/verdict.h"
 
 #include <math.h>
 
-enum { MOST_FAILURES = 3, LEAST_PATIENCE = 20 };
-/* How many times its noise f may lie above the lowest seen, where only the slopes can tell points apart. */
-static const double slack = 4;
+enum { MOST_FAILURES = 3 };
 
 /* The step to the trial point. */
 typedef struct trial {
@@ -25,24 +23,6 @@ static void swap_points(tl_point *a, tl_point *b) {
     tl_point kept = *a;
     *a = *b;
     *b = kept;
-}
-
-static double noise(const talus_minimizer *minimizer) {
-    return tl_noise(&minimizer->search.rounding, minimizer->space.current.f);
-}
-
-static double lowest_f(const talus_minimizer *minimizer) {
-    return minimizer->search.has_lowest ? minimizer->space.lowest.f : minimizer->space.current.f;
-}
-
-static bool has_clearly_lower(const talus_minimizer *minimizer) {
-    return lowest_f(minimizer) < minimizer->space.current.f - slack * noise(minimizer);
-}
-
-const tl_point *tl_search_best(const talus_minimizer *minimizer) {
-    const tl_space *space = &minimizer->space;
-    return has_clearly_lower(minimizer) || space->current.f > minimizer->search.first_f ? &space->lowest
-                                                                                        : &space->current;
 }
 
 /* Reads the figures of the trial point, whose f lacks the penalty as yet. */
@@ -68,11 +48,6 @@ static trial read_trial(tl_space *space) {
         point->gradient_norm = NAN;
     found.is_finite = isfinite(point->f) && isfinite(point->gradient_norm) && isfinite(point->step_length);
     return found;
-}
-
-static bool meets_tolerance(const talus_minimize_options *options, const tl_point *point) {
-    return point->gradient_norm <= options->gradient_tolerance ||
-           point->gradient_length < options->relative_gradient_tolerance * fmax(1, point->x_length);
 }
 
 static talus_status end(talus_minimizer *minimizer, talus_minimize_status status) {
@@ -117,23 +92,6 @@ static talus_status start_afresh(talus_minimizer *minimizer) {
     return status;
 }
 
-static bool has_stalled(talus_minimizer *minimizer) {
-    tl_search *search = &minimizer->search;
-    const tl_point *point = &minimizer->space.current;
-    int64_t iteration = search->result.iterations;
-    bool has_fallen = point->f < search->marked_f - noise(minimizer);
-    if (has_fallen || point->gradient_length < 0.9 * search->marked_length) {
-        search->marked_f = fmin(search->marked_f, point->f);
-        search->marked_length = point->gradient_length;
-        search->marked_iteration = iteration;
-    }
-    return iteration - search->marked_iteration > LEAST_PATIENCE + search->marked_iteration / 4;
-}
-
-static bool is_bottomless(const talus_minimizer *minimizer, double f) {
-    return f < (minimizer->space.dtype == TALUS_F32 ? -1e30 : -1e100) && f < 1e6 * minimizer->search.first_f;
-}
-
 static talus_status step_to_lowest(talus_minimizer *minimizer) {
     swap_points(&minimizer->space.current, &minimizer->space.lowest);
     minimizer->search.has_lowest = false;
@@ -142,40 +100,12 @@ static talus_status step_to_lowest(talus_minimizer *minimizer) {
     return tl_report_iterate(minimizer);
 }
 
-static talus_minimize_status cause_of_failure(const talus_minimizer *minimizer) {
-    const tl_search *search = &minimizer->search;
-    if (search->line.met_not_finite)
-        return search->met_minus_infinity ? TALUS_MINIMIZE_UNBOUNDED : TALUS_MINIMIZE_NOT_FINITE;
-    bool is_inexact = search->line.is_unresolved || minimizer->options.gradient_source != TALUS_GRADIENT_GIVEN;
-    return is_inexact ? TALUS_MINIMIZE_LIMITED_BY_PRECISION : TALUS_MINIMIZE_LINE_SEARCH_FAILED;
-}
-
-static talus_minimize_status verdict(talus_minimizer *minimizer, bool is_slow) {
-    const talus_minimize_options *options = &minimizer->options;
-    const tl_point *current = &minimizer->space.current;
-    if (meets_tolerance(options, tl_search_best(minimizer)))
-        return TALUS_MINIMIZE_CONVERGED;
-    if (is_slow)
-        return TALUS_MINIMIZE_SMALL_DECREASE;
-    if (is_bottomless(minimizer, current->f))
-        return TALUS_MINIMIZE_UNBOUNDED;
-    if (minimizer->search.line.met_not_finite &&
-        current->step_length <
-            tl_space_epsilon(&minimizer->space) * fmax(current->x_length, tl_space_epsilon(&minimizer->space)))
-        return cause_of_failure(minimizer);
-    if (meets_tolerance(options, current) ? !has_clearly_lower(minimizer) : has_stalled(minimizer))
-        return TALUS_MINIMIZE_LIMITED_BY_PRECISION;
-    bool may_iterate = minimizer->search.result.iterations < options->max_iterations;
-    return may_iterate ? TALUS_MINIMIZE_UNFINISHED : TALUS_MINIMIZE_ITERATION_LIMIT;
-}
-
-/* After a point has been reported. A refused trial may lie in a deeper basin than the one that the search has finished.
- */
+/* After a point has been reported. A refused trial may lie in a deeper basin than the one that the search ends in. */
 static talus_status go_on(talus_minimizer *minimizer, bool is_slow) {
     talus_minimize_result *result = &minimizer->search.result;
     while (result->status == TALUS_MINIMIZE_UNFINISHED) {
-        bool is_done = is_slow || meets_tolerance(&minimizer->options, &minimizer->space.current);
-        result->status = verdict(minimizer, is_slow && !has_clearly_lower(minimizer));
+        bool is_done = is_slow || tl_meets_tolerance(&minimizer->options, &minimizer->space.current);
+        result->status = tl_search_verdict(minimizer, is_slow && !tl_has_clearly_lower(minimizer));
         if (result->status != TALUS_MINIMIZE_UNFINISHED)
             break;
         if (!is_done)
@@ -191,8 +121,9 @@ static talus_status take_start(talus_minimizer *minimizer, const trial *found) {
     tl_space *space = &minimizer->space;
     swap_points(&space->current, &space->trial);
     search->has_point = true;
+    search->rounding.largest = fabs(space->current.f);
     search->first_f = search->marked_f = space->current.f;
-    search->marked_length = space->current.gradient_length;
+    search->first_length = search->marked_length = space->current.gradient_length;
     if (!found->is_finite)
         return end(minimizer, TALUS_MINIMIZE_NOT_FINITE);
     scale_steepest_descent(minimizer);
@@ -200,8 +131,8 @@ static talus_status take_start(talus_minimizer *minimizer, const trial *found) {
     return go_on(minimizer, false);
 }
 
-/* s.y is the mean curvature over the step, but the next step needs that near its end, which the cubic through both values
- * of f gives. This is two thirds of Biggs's correction (1971), and is 1 for a quadratic. */
+/* s.y is the mean curvature over the step, but the next step needs that near its end, which the cubic through both
+ * values of f gives. This is two thirds of Biggs's correction (1971), and is 1 for a quadratic. */
 static double stiffening(const tl_change *change, double noise_in_f) {
     if (!(change->curvature > 1000 * noise_in_f))
         return 1;
@@ -215,8 +146,9 @@ static talus_status remember_pair(talus_minimizer *minimizer, const trial *found
     int probes = tl_space_probes(space);
     if (products[(2 * pairs.slot + 1) * probes + TL_BY_FREE_Y] == 0) /* the measuring left them out */
         TL_TRY(tl_space_multiply(space, pairs));
-    tl_pair pair = {found->change.curvature, tl_space_epsilon(space) * fabs(found->change.linear), found->y_squares, stiffening(&found->change, noise(minimizer))};
-tl_history_take(&minimizer->history, products, probes, &pair);
+    tl_pair pair = {found->change.curvature, tl_space_epsilon(space) * fabs(found->change.linear), found->y_squares,
+                    stiffening(&found->change, tl_search_noise(minimizer))};
+    tl_history_take(&minimizer->history, products, probes, &pair);
     return TALUS_OK;
 }
 
@@ -227,7 +159,7 @@ static talus_status take_step(talus_minimizer *minimizer, const trial *found, do
     tl_charge_time(search, &search->result.search_seconds);
     TL_TRY(remember_pair(minimizer, found));
     tl_charge_time(search, &search->result.direction_seconds);
-    bool is_lowest = to <= lowest_f(minimizer);
+    bool is_lowest = to <= tl_lowest_f(minimizer);
     if (!is_lowest && !search->has_lowest)
         swap_points(&space->current, &space->lowest);
     search->has_lowest = !is_lowest;
@@ -247,15 +179,15 @@ static talus_status take_step(talus_minimizer *minimizer, const trial *found, do
 static talus_status abandon_line(talus_minimizer *minimizer) {
     tl_search *search = &minimizer->search;
     bool was_still_falling =
-        search->line.has_slope && !search->line.search.is_bracketed && has_clearly_lower(minimizer);
+        search->line.has_slope && !search->line.search.is_bracketed && tl_has_clearly_lower(minimizer);
     if (!was_still_falling && ++search->failures > MOST_FAILURES)
-        return end(minimizer, cause_of_failure(minimizer));
-    if (has_clearly_lower(minimizer)) {
+        return end(minimizer, tl_cause_of_failure(minimizer));
+    if (tl_has_clearly_lower(minimizer)) {
         TL_TRY(step_to_lowest(minimizer));
         return go_on(minimizer, false);
     }
     if (search->line.is_steepest)
-        return end(minimizer, cause_of_failure(minimizer));
+        return end(minimizer, tl_cause_of_failure(minimizer));
     TL_TRY(start_afresh(minimizer));
     return begin_line(minimizer);
 }
@@ -295,20 +227,20 @@ static talus_status judge_trial(talus_minimizer *minimizer, trial *found) {
     double f = space->trial.f, length = space->trial.step_length;
     found->change.step = line->step;
     found->change.measured = f - space->current.f;
-    line->is_unresolved = fabs(found->change.linear) <= 16 * noise(minimizer) ||
+    line->is_unresolved = fabs(found->change.linear) <= 16 * tl_search_noise(minimizer) ||
                           length <= 16 * tl_space_epsilon(space) * space->current.x_length;
-    if (length == 0 || !(found->first_slope < 0))
+    if ((length == 0 && search->rounding.suspect.step == 0) || !(found->first_slope < 0))
         return abandon_line(minimizer);
     if (!line->has_slope)
         line->search = tl_line_search_start(found->first_slope, minimizer->options.c1, minimizer->options.c2);
     line->has_slope = true;
     bool is_lost = tl_is_lost_in_rounding(&search->rounding, space->current.f, &found->change) &&
-                   f <= lowest_f(minimizer) + slack * noise(minimizer);
+                   f <= tl_lowest_f(minimizer) + tl_search_slack(minimizer);
     tl_line_point point = {line->step, is_lost ? tl_implied_change(&found->change) : found->change.measured,
                            found->slope};
-    if (is_acceptable(line, found, point) || is_bottomless(minimizer, f))
+    if (is_acceptable(line, found, point) || tl_is_bottomless(minimizer, f))
         return take_step(minimizer, found, point.change);
-    if (f < lowest_f(minimizer)) {
+    if (f < tl_lowest_f(minimizer)) {
         swap_points(&space->trial, &space->lowest);
         search->has_lowest = true;
     }
@@ -320,14 +252,18 @@ static talus_status judge_trial(talus_minimizer *minimizer, trial *found) {
         line->is_unresolved = true;
         return try_next(minimizer, step);
     }
-    return try_next(minimizer, evidence == TL_OF_WRONG_GRADIENT ? 0 : tl_line_search_next(&line->search, point));
+    if (evidence == TL_OF_WRONG_GRADIENT || length == 0)
+        return abandon_line(minimizer);
+    /* After a huge f, interpolation asks for a step that would not move x. */
+    double next = tl_line_search_next(&line->search, point), from = line->search.best.step;
+    return try_next(minimizer, next > 0 && from < line->step ? fmax(next, from + 1e-4 * (line->step - from)) : next);
 }
 
 /* Above this sum of terms, a trial is sure to be refused. */
 static double highest_hopeful(const talus_minimizer *minimizer, const double *f) {
     if (!minimizer->search.has_point)
         return -INFINITY;
-    double highest = minimizer->space.current.f + slack * noise(minimizer);
+    double highest = minimizer->space.current.f + tl_search_slack(minimizer);
     if (f)
         return *f <= highest ? INFINITY : -INFINITY;
     return highest;

@@ -4,6 +4,7 @@
 #include "train/handles.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 typedef struct graph_objective {
     talus_minimize_options options;
@@ -14,6 +15,8 @@ typedef struct graph_objective {
     tl_store parameters, others;
     tl_runner *runner;
     talus_minimizer *minimizer;
+    void *host_x;        /* for a callback that expects x on the host */
+    talus_status status; /* of copying it there */
 } graph_objective;
 
 static talus_status make_ready(tl_model *network, int64_t n, const tl_notices *notices) {
@@ -35,6 +38,17 @@ static talus_buffer view_of(const graph_objective *self, tl_slot_role role, int 
     return tl_slot_view(&self->others, tl_program_slot(&self->program, role, index));
 }
 
+static int show_iterate(const talus_iterate *iterate, void *user) {
+    graph_objective *self = user;
+    talus_iterate shown = *iterate;
+    if (self->host_x) {
+        self->status = talus_buffer_read(self->context, iterate->x_buffer, 0, iterate->x_buffer->count, self->host_x);
+        shown.x = self->host_x;
+        shown.x_buffer = NULL;
+    }
+    return self->status != TALUS_OK || self->options.on_iteration(&shown, self->options.user);
+}
+
 static talus_status open_objective(graph_objective *self, const talus_model *model, int64_t n) {
     tl_device *device = self->target.device;
     talus_dtype real = model->options.dtype == TALUS_F64 ? TALUS_F64 : TALUS_F32;
@@ -49,6 +63,11 @@ static talus_status open_objective(graph_objective *self, const talus_model *mod
     options.size = sizeof options;
     options.context = self->context;
     options.objective_on_device = 1;
+    options.on_iteration = options.on_iteration ? show_iterate : NULL;
+    options.user = self;
+    if (options.on_iteration && !self->options.objective_on_device &&
+        !(self->host_x = calloc((size_t)n, tl_dtype_size(real))))
+        return tl_out_of_memory();
     options.term_count = view_of(self, TL_SLOT_OUTPUT, 0).count;
     return talus_minimizer_open(n, real, &options, &self->minimizer);
 }
@@ -62,6 +81,7 @@ static void close_objective(graph_objective *self) {
     tl_store_release(&self->others);
     tl_store_release(&self->parameters);
     tl_program_release(&self->program);
+    free(self->host_x);
     *self = (graph_objective){.options = self->options};
 }
 
@@ -84,6 +104,7 @@ static talus_status search(graph_objective *self, void *x, talus_minimize_result
             return talus_minimizer_finish(self->minimizer, x, result);
         TL_TRY(evaluate(self, at));
         TL_TRY(talus_minimizer_tell(self->minimizer));
+        TL_TRY(self->status);
     }
 }
 

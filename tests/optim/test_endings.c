@@ -25,6 +25,8 @@ FUNCTION(only_here, x == 3 ? 1 : INFINITY, 1)
 FUNCTION(no_value, NAN, 1)
 FUNCTION(no_slope, 1, NAN)
 FUNCTION(backwards, x *x, -2 * x)
+FUNCTION(exaggerated, x *x, 2e6 * x)
+FUNCTION(cliff, x <= 0 ? 1e300 : 10 * x - log(x), x <= 0 ? 0 : 10 - 1 / x)
 FUNCTION(shifted, x *x, 2 * x - 3)
 FUNCTION(on_a_plateau, 1e17 + (x - 1) * (x - 1), 2 * (x - 1))
 FUNCTION(cancelling, (1e9 + (x - 1) * (x - 1) * (x * x + 1)) - 1e9, 2 * (x - 1) * (2 * x * x - x + 1))
@@ -51,6 +53,8 @@ static void degenerate_objectives_get_true_statuses(void **state) {
         {no_value, 3, TALUS_MINIMIZE_NOT_FINITE, 3},
         {no_slope, 3, TALUS_MINIMIZE_NOT_FINITE, 3},
         {backwards, 3, TALUS_MINIMIZE_LINE_SEARCH_FAILED, 3},
+        {exaggerated, 3, TALUS_MINIMIZE_LINE_SEARCH_FAILED, NAN},
+        {cliff, 0.5, TALUS_MINIMIZE_CONVERGED, 0.1},
         {shifted, 1, TALUS_MINIMIZE_LINE_SEARCH_FAILED, 1},
         {on_a_plateau, 3, TALUS_MINIMIZE_CONVERGED, 1},
         {cancelling, 3, TALUS_MINIMIZE_CONVERGED, 1},
@@ -58,7 +62,8 @@ static void degenerate_objectives_get_true_statuses(void **state) {
     };
     for (size_t run = 0; run < 2 * sizeof cases / sizeof *cases; run++) {
         size_t i = run / 2;
-        problem *p = pose(state, cases[i].f, 2, run % 2 ? TALUS_F64 : TALUS_F32, (double[]){cases[i].start, cases[i].start});
+        problem *p =
+            pose(state, cases[i].f, 2, run % 2 ? TALUS_F64 : TALUS_F32, (double[]){cases[i].start, cases[i].start});
         talus_status status = solve(p);
         if (p->result.status != cases[i].status)
             fail_msg("case %zu in %s: %s: %s", i, tl_dtype_name(p->dtype), talus_minimize_status_name(p->result.status),
@@ -185,7 +190,8 @@ static void a_callback_cancels_and_the_trace_shows_the_way(void **state) {
     talus_array_info info = {sizeof info};
     assert_ok(talus_array_get_info(trace, &info));
     const double(*rows)[6] = info.values;
-    assert_true(info.shape[0] == 6 && info.shape[1] == 6 && rows[5][2] == p->result.f && rows[5][1] == (double)p->calls);
+    assert_true(info.shape[0] == 6 && info.shape[1] == 6 && rows[5][2] == p->result.f &&
+                rows[5][1] == (double)p->calls);
     assert_near(rows[0][2], 24.2, 1e-12);
     assert_near(rows[0][3], 215.6, 1e-12);
     talus_array_destroy(trace);

@@ -1,5 +1,6 @@
 /* Problems that the minimiser must solve, on each device. */
 #include "core/os/thread.h"
+#include "kernel/compute.h"
 #include "objectives.h"
 
 /* CudaLBFGS's x'Ax + sum(x) + 42, with f as one running sum in f32, which is off by up to 0.02. */
@@ -119,7 +120,7 @@ static void each_method_finds_the_minimum_with_any_history(void **state) {
         talus_dtype dtype = run / 3 % 2 ? TALUS_F64 : TALUS_F32;
         problem *p = pose_springs(0, state, run < 12 ? 3001 : 257, dtype, method == 1);
         p->options.history = histories[run / 6];
-        p->options.gradient_tolerance = dtype == TALUS_F64 ? 1e-11 : 1e-4;
+        p->options.gradient_tolerance = dtype == TALUS_F64 ? 1e-13 : 1e-4;
         p->options.l1 = method == 2 ? 1.5 : 0;
         p->options.l1_first = 70;
         p->options.l1_count = p->n - 100;
@@ -127,6 +128,34 @@ static void each_method_finds_the_minimum_with_any_history(void **state) {
         assert_optimal(p, 2 * p->options.gradient_tolerance);
         assert_in_range(p->result.evaluations, 5, 90);
     }
+}
+
+/* It leaves the device as one with no f64, so it runs last. */
+static void sums_need_no_doubles(void **state) {
+    open_if_quick(*state)->has_f64 = false;
+    for (int method = 0; method < 3; method++) {
+        problem *p = pose_springs(0, state, 3001, TALUS_F32, method == 1);
+        p->options.gradient_tolerance = 1e-4;
+        p->options.l1 = method == 2 ? 1.5 : 0;
+        p->options.l1_count = p->n;
+        assert_ok(solve(p));
+        assert_optimal(p, 2e-4);
+    }
+    assert_fails(solve(pose_springs(0, state, 9, TALUS_F64, false)), TALUS_NO_DEVICE, "has no f64");
+}
+
+static void the_kernels_compile_for_cuda(UNUSED void **state) {
+    extern const talus_kernel_file tl_minimize_kernels;
+    tl_device *device = NULL;
+    talus_context *context = NULL;
+    const talus_kernel *kernel = NULL;
+    if (tl_device_open_cuda_compiler(90, &device) != TALUS_OK && !is_required("nvrtc")) {
+        print_message("skipped: %s\n", talus_error());
+        skip();
+    }
+    assert_ok(tl_context_on(device, NULL, 1, &context));
+    assert_ok(tl_context_kernel(context, &tl_minimize_kernels, "move", &kernel));
+    talus_context_destroy(context);
 }
 
 static void differences_stand_in_for_the_gradient(void **state) {
@@ -162,6 +191,11 @@ static void two_searches_at_once_each_equal_one_alone(void **state) {
     }
 }
 
+static int note_the_last(const talus_iterate *iterate, void *last) {
+    *(double *)last = ((const double *)iterate->x)[5];
+    return 0;
+}
+
 /* The sum of (x^2 - goal)^2, whose minimum is at the square roots, or at the bound. */
 static void a_model_is_differentiated_for_its_input(void **state) {
     open_if_quick(*state);
@@ -174,13 +208,14 @@ static void a_model_is_differentiated_for_its_input(void **state) {
     talus_model *model = NULL;
     assert_ok(talus_model_create(
         json, &(talus_model_options){sizeof(talus_model_options), *state, TALUS_F64, .threads = 1}, &model));
-    double x[] = {1.5, 1, 1, 1, 1, 1}, upper[] = {9, 9, 9, 9, 9, 2};
-    talus_minimize_options options = {sizeof options, .upper = upper};
+    double x[] = {1.5, 1, 1, 1, 1, 1}, upper[] = {9, 9, 9, 9, 9, 2}, last = 0;
+    talus_minimize_options options = {sizeof options, .upper = upper, .on_iteration = note_the_last, .user = &last};
     talus_minimize_result result = {sizeof result};
     assert_ok(talus_minimize_model(model, x, 6, &options, &result));
     for (int i = 0; i < 6; i++)
         assert_near(x[i], fmin(sqrt(i + 1), upper[i]), 1e-5);
     assert_near(result.f, 4, 1e-9);
+    assert_near(last, 2, 0);
     assert_fails(talus_minimize_model(model, x, 5, NULL, NULL), TALUS_BAD_INPUT, "2x3", "5 numbers");
     talus_model_destroy(model);
 }
@@ -195,6 +230,8 @@ int main(void) {
         ON_EACH_DEVICE(differences_stand_in_for_the_gradient),
         ON_EACH_DEVICE(two_searches_at_once_each_equal_one_alone),
         ON_EACH_DEVICE(a_model_is_differentiated_for_its_input),
+        cmocka_unit_test(the_kernels_compile_for_cuda),
+        ON_DEVICE(sums_need_no_doubles, "opencl"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

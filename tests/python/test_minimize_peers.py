@@ -33,6 +33,14 @@ def test_the_problems_of_more_garbow_and_hillstrom(options, least_solved, slack)
     assert table[:, 2].sum() <= slack * table[:, 3].sum()
 
 
+def test_an_exact_minimum_with_no_tolerance_is_no_failed_search():
+    for name in ("helical valley", "Powell singular"):
+        residuals, start, _ = PROBLEMS["MORE_GARBOW_HILLSTROM"][name]
+        result = talus.minimize(PROBLEMS["sum_of_squares"](residuals), start, jac=True, tol=0)
+        assert result.reason in {"converged", "limited by precision"}
+        assert result.fun < 1e-30
+
+
 def test_200_problems_with_bounds():
     evaluations = np.zeros(2)
     for seed in range(200):
