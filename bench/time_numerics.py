@@ -2,8 +2,8 @@
 
     python bench/time_numerics.py cpu|cuda [--sizes N,N] [--peers a,b] [--talus build/talus]
 
-Each takes 30 iterations, in f64 with a history of 8, on N / 2 Rosenbrock problems. The time is that of the whole search,
-over 30: the fastest of three, after one that warms up. SciPy, which is far slower, gets one.
+Each takes 30 iterations, in f64 with a history of 8, on N / 2 Rosenbrock problems. The time is that of the whole
+search, over 30: the fastest of three, after one that warms up. SciPy, which is far slower, gets one.
 """
 
 import argparse

@@ -41,15 +41,19 @@ TALUS_KERNEL(move, TILE,
     talus_real TALUS_PER_ITEM(d);
     talus_real TALUS_PER_ITEM(from);
     EACH_TILE(at, n, 0) {
-        talus_each_item_nosync(i) talus_own(from, i) = x0[at + i];
+        talus_each_item_nosync(i)
+            talus_own(from, i) = x0[at + i];
         if (vectors < 0) {
-            talus_each_item_nosync(i) talus_own(d, i) = direction[at + i];
+            talus_each_item_nosync(i)
+                talus_own(d, i) = direction[at + i];
         } else {
-            talus_each_item_nosync(i) talus_own(d, i) = coefficients[vectors] * steepest[at + i];
+            talus_each_item_nosync(i)
+                talus_own(d, i) = coefficients[vectors] * steepest[at + i];
             for (int v = 0; v < vectors; v += 2) {
                 TALUS_GLOBAL const talus_real *s = history + v * stride + at, *y = s + stride;
                 const talus_real of_s = coefficients[v], of_y = coefficients[v + 1];
-                talus_each_item_nosync(i) talus_own(d, i) += of_s * s[i] + of_y * y[i];
+                talus_each_item_nosync(i)
+                    talus_own(d, i) += of_s * s[i] + of_y * y[i];
             }
             if (method == TL_BOUNDED) /* a held variable aims just past its bound, so that it lands on it exactly */
                 talus_each_item_nosync(i) {
@@ -60,20 +64,24 @@ TALUS_KERNEL(move, TILE,
                 talus_first_nosync(i, last - at) {
                     const talus_real g = steepest[at + i], own = talus_own(d, i);
                     const bool is_downhill = ((own > 0) & (g < 0)) | ((own < 0) & (g > 0));
-                    talus_own(d, i) = (at + i < first) | (talus_own(from, i) != 0) | is_downhill ? own : 0;
+                    talus_own(d, i) = ((at + i < first) | (talus_own(from, i) != 0) | is_downhill) ? own : 0;
                 }
-            talus_each_item_nosync(i) direction[at + i] = talus_own(d, i);
+            talus_each_item_nosync(i)
+                direction[at + i] = talus_own(d, i);
         }
-        talus_each_item_nosync(i) talus_own(d, i) = talus_own(from, i) + step * talus_own(d, i);
+        talus_each_item_nosync(i)
+            talus_own(d, i) = talus_own(from, i) + step * talus_own(d, i);
         if (method == TL_BOUNDED)
-            talus_each_item_nosync(i) talus_own(d, i) = clamped(talus_own(d, i), lower[at + i], upper[at + i]);
+            talus_each_item_nosync(i)
+                talus_own(d, i) = clamped(talus_own(d, i), lower[at + i], upper[at + i]);
         if (method == TL_PENALISED)
             talus_first_nosync(i, last - at) {
                 const talus_real before = talus_own(from, i), after = talus_own(d, i);
                 const bool has_crossed = ((before > 0) & (after < 0)) | ((before < 0) & (after > 0));
-                talus_own(d, i) = (at + i >= first) & has_crossed ? 0 : after;
+                talus_own(d, i) = ((at + i >= first) & has_crossed) ? 0 : after;
             }
-        talus_each_item_nosync(i) x[at + i] = talus_own(d, i);
+        talus_each_item_nosync(i)
+            x[at + i] = talus_own(d, i);
     }
 }
 
@@ -108,7 +116,8 @@ TALUS_KERNEL(measure_bounds, TILE,
               VECTOR_IN(upper), VECTOR_IN(old_breakpoints), TALUS_VAL(talus_real, old_time), VECTOR_OUT(steepest),
               VECTOR_OUT(breakpoints), TALUS_OUT(talus_wide, parts))) {
     KEEP_FIGURES(TL_ACTING_FIGURES, TL_ACTING_FIGURES);
-    talus_each_item_nosync(i) FIGURE(TL_MINUS_FIRST_BREAKPOINT) = talus_wide_of(-INFINITY);
+    talus_each_item_nosync(i)
+        FIGURE(TL_MINUS_FIRST_BREAKPOINT) = talus_wide_of(-INFINITY);
     EACH_TILE(at, n, 0) talus_each_item_nosync(i) {
         const talus_real x = x1[at + i], g = g1[at + i], d = direction[at + i];
         const talus_real below = x - lower[at + i], above = upper[at + i] - x, size = fabs(g);
@@ -141,18 +150,18 @@ TALUS_KERNEL(measure_penalty, TILE,
               VECTOR_OUT(y_out), TALUS_OUT(talus_wide, parts))) {
     KEEP_FIGURES(TL_ACTING_FIGURES, TL_ACTING_FIGURES);
     EACH_TILE(at, n, 0) talus_each_item_nosync(i) {
-        const talus_real weight = (at + i >= first) & (at + i < last) ? l1 : 0;
+        const talus_real weight = ((at + i >= first) & (at + i < last)) ? l1 : 0;
         const talus_real from = x0[at + i], x = x1[at + i], before = g0[at + i], g = g1[at + i], d = direction[at + i];
         const talus_real acting = pseudo_gradient(x, g, weight);
         const bool is_zero = (weight > 0) & (x == 0);
-        const talus_real y = is_zero & (from == 0) ? 0 : g - before;
+        const talus_real y = (is_zero & (from == 0)) ? 0 : g - before;
         steepest[at + i] = acting;
         y_out[at + i] = y;
         ADD_PRODUCT(TL_ACTING_FIRST_SLOPE, pseudo_gradient(from, before, weight), d);
         ADD_PRODUCT(TL_ACTING_SLOPE, acting, is_zero ? 0 : d);
         ADD_PRODUCT(TL_ACTING_Y_SQUARES, y, y);
         ADD_PRODUCT(TL_ACTING_G_SQUARES, acting, acting);
-        ADD(TL_STOPPED, is_zero & (from != 0) ? 1.0F : 0.0F);
+        ADD(TL_STOPPED, (is_zero & (from != 0)) ? 1.0F : 0.0F);
         ADD_PRODUCT(TL_PENALTY, weight, fabs(x));
         ADD_PRODUCT(TL_PENALTY_CHANGE, weight, fabs(x) - fabs(from));
         RAISE(TL_ACTING_G_LARGEST, fabs(acting));
@@ -167,7 +176,8 @@ TALUS_KERNEL(total, TILE,
     TALUS_LOCAL talus_wide part[TILE];
     const int64_t row = first + talus_group(0);
     const bool is_sum = row >= TL_FIRST_PRODUCT || !(maxima >> row & 1);
-    talus_each_item_nosync(i) part[i] = talus_wide_of(is_sum ? 0 : -INFINITY);
+    talus_each_item_nosync(i)
+        part[i] = talus_wide_of(is_sum ? 0 : -INFINITY);
     for (int at = 0; at < slices; at += TILE)
         talus_first_nosync(i, slices - at) {
             const talus_wide value = parts[row * slices + at + i];
@@ -175,7 +185,8 @@ TALUS_KERNEL(total, TILE,
         }
     talus_barrier();
     for (int gap = TILE / 2; gap > 0; gap /= 2) {
-        talus_first_nosync(i, gap) join_rows(part + i, gap, 1, is_sum);
+        talus_first_nosync(i, gap)
+            join_rows(part + i, gap, 1, is_sum);
         talus_barrier();
     }
     talus_once_nosync totals[row] = part[0];

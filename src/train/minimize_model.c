@@ -82,7 +82,6 @@ static void close_objective(graph_objective *self) {
     tl_store_release(&self->parameters);
     tl_program_release(&self->program);
     free(self->host_x);
-    *self = (graph_objective){.options = self->options};
 }
 
 static talus_status evaluate(graph_objective *self, talus_evaluation *at) {
@@ -124,13 +123,11 @@ talus_status talus_minimize_model(const talus_model *model, void *x, int64_t n, 
     tl_mutex_unlock(&locked->lock);
     TL_TRY(status);
     TL_TRY(tl_model_open_device(model));
-    const tl_device *tried = NULL;
     do {
         close_objective(&self);
-        self.target = tl_model_target(model);
-        tried = self.target.device;
+        self = (graph_objective){self.options, tl_model_target(model)};
         status = open_objective(&self, model, n);
-    } while (tl_model_step_down(model, tried, status));
+    } while (tl_model_step_down(model, self.target.device, status));
     if (status == TALUS_OK)
         status = search(&self, x, result);
     close_objective(&self);
