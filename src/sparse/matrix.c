@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_INSERTION_SORT = 128 };
+enum { LONGEST_INSERTION_SORT = 128, NEAR_AHEAD = 12, FAR_AHEAD = 24 };
 
 talus_status tl_matrix_check_size(const char *name, int64_t rows, int64_t columns, int64_t entries) {
     if (rows < 0 || columns < 0 || entries < 0 || tl_max(rows, columns) > TL_MOST_ROWS || entries > TL_MOST_ENTRIES)
@@ -66,7 +66,7 @@ static void sort_row(int32_t *indices, double *values, int64_t length) {
 
 static bool ascends(const talus_matrix *matrix, int64_t row) {
     bool rises = true;
-    for (int32_t i = matrix->starts[row] + 1; i < matrix->starts[row + 1]; i++)
+    for (int64_t i = matrix->starts[row] + 1; i < matrix->starts[row + 1]; i++)
         rises &= matrix->indices[i - 1] < matrix->indices[i];
     return rises;
 }
@@ -110,35 +110,50 @@ static void put_in_order(talus_matrix *matrix) {
         add_duplicates(matrix);
 }
 
-static void place(talus_matrix *matrix, int32_t row, int32_t column, double value) {
+static inline void place(const talus_matrix *matrix, int32_t row, int32_t column, double value) {
     int32_t at = matrix->starts[row + 1]++;
     matrix->indices[at] = column;
     matrix->values[at] = value;
 }
 
-talus_status tl_matrix_assemble(const char *name, const tl_triplets *triplets, talus_matrix **made) {
-    const tl_triplet *items = triplets->items;
+/* Entries may land anywhere, and memory would otherwise be waited for at each. */
+__attribute__((always_inline)) static inline void look_ahead(const talus_matrix *matrix, int32_t far_row, int32_t near_row) {
+    __builtin_prefetch(&matrix->starts[far_row + 1], 1);
+    __builtin_prefetch(&matrix->indices[matrix->starts[near_row + 1]], 1);
+    __builtin_prefetch(&matrix->values[matrix->starts[near_row + 1]], 1);
+}
+
+/* Rows are counted two places up, so that each start is right once the row before has been filled. */
+static void place_all(const talus_matrix matrix, const tl_triplets triplets) {
+    const tl_triplet *end = triplets.count ? triplets.items + triplets.count : triplets.items;
+    memset(matrix.starts, 0, (size_t)(matrix.rows + 2) * sizeof(int32_t));
+    for (const tl_triplet *item = triplets.items; item < end; item++) {
+        matrix.starts[item->row + 2]++;
+        if (triplets.mirror)
+            matrix.starts[item->column + 2] += item->row != item->column;
+    }
+    for (int64_t row = 0; row < matrix.rows; row++)
+        matrix.starts[row + 2] += matrix.starts[row + 1];
+    for (const tl_triplet *item = triplets.items; item < end; item++) {
+        if (end - item > FAR_AHEAD)
+            look_ahead(&matrix, item[FAR_AHEAD].row, item[NEAR_AHEAD].row);
+        if (end - item > FAR_AHEAD && triplets.mirror)
+            look_ahead(&matrix, item[FAR_AHEAD].column, item[NEAR_AHEAD].column);
+        const tl_triplet own = *item;
+        place(&matrix, own.row, own.column, own.value);
+        if (triplets.mirror && own.row != own.column)
+            place(&matrix, own.column, own.row, triplets.mirror * own.value);
+    }
+}
+
+talus_status tl_matrix_assemble(const char *name, const tl_triplets *triplets, talus_matrix **matrix) {
     int64_t entries = triplets->count;
     for (int64_t i = 0; triplets->mirror && i < triplets->count; i++)
-        entries += items[i].row != items[i].column;
+        entries += triplets->items[i].row != triplets->items[i].column;
     TL_TRY(tl_matrix_check_size(name, triplets->rows, triplets->columns, entries));
-    TL_TRY(create(triplets->rows, triplets->columns, entries, made));
-    talus_matrix *matrix = *made;
-    /* Counted two places up, so that each start is right once the row before has been filled. */
-    memset(matrix->starts, 0, (size_t)(matrix->rows + 2) * sizeof(int32_t));
-    for (int64_t i = 0; i < triplets->count; i++) {
-        matrix->starts[items[i].row + 2]++;
-        if (triplets->mirror && items[i].row != items[i].column)
-            matrix->starts[items[i].column + 2]++;
-    }
-    for (int64_t row = 0; row < matrix->rows; row++)
-        matrix->starts[row + 2] += matrix->starts[row + 1];
-    for (int64_t i = 0; i < triplets->count; i++) {
-        place(matrix, items[i].row, items[i].column, items[i].value);
-        if (triplets->mirror && items[i].row != items[i].column)
-            place(matrix, items[i].column, items[i].row, triplets->mirror * items[i].value);
-    }
-    put_in_order(matrix);
+    TL_TRY(create(triplets->rows, triplets->columns, entries, matrix));
+    place_all(**matrix, *triplets);
+    put_in_order(*matrix);
     return TALUS_OK;
 }
 

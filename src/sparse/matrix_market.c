@@ -1,15 +1,15 @@
 /* Matrix Market's sparse form: after the sizes, a line for each entry with its row, column and value. */
-#include "core/arrays/mtx_scan.h"
 #include "core/calls.h"
-#include "core/csv/number.h"
 #include "core/numbers.h"
 #include "core/os/machine.h"
+#include "core/arrays/mtx_scan.h"
+#include "core/csv/number.h"
 #include "sparse/matrix.h"
 
 #include <math.h>
 
 /* A few bytes must not be able to claim gigabytes of empty rows. */
-enum { FREE_ROWS = 1 << 20, MOST_ROWS_PER_ENTRY = 64, SHORTEST_LINE = 4, FIRST_CAPACITY = 1 << 12 };
+enum { FREE_ROWS = 1 << 20, MOST_ROWS_PER_ENTRY = 64, SHORTEST_LINE = 4, LONGEST_INDEX = 10, FIRST_CAPACITY = 1 << 12 };
 
 typedef struct reading {
     tl_mtx file;
@@ -47,11 +47,6 @@ static talus_status read_index(const tl_mtx *file, const char *axis, int64_t ext
     return TALUS_OK;
 }
 
-static talus_status end_line(tl_mtx *file) {
-    tl_mtx_advance_in_line(file);
-    return file->word == file->end ? TALUS_OK : tl_mtx_refuse_word(file, "the end of the line");
-}
-
 static bool is_whole(double value) {
     return isfinite(value) && value == floor(value);
 }
@@ -73,7 +68,7 @@ static talus_status read_any_line(tl_mtx *file, int64_t count, tl_triplet *entry
     }
     if (file->field == TL_MTX_INTEGER && !is_whole(entry->value))
         return tl_mtx_refuse_word(file, "a whole number, since the banner says \"integer\" and not \"real\"");
-    return end_line(file);
+    return tl_mtx_end_line(file);
 }
 
 static inline const char *skip_spaces(const char *at) {
@@ -83,51 +78,67 @@ static inline const char *skip_spaces(const char *at) {
 }
 
 /* Gives where the spaces after the index end, or NULL. */
-static inline const char *scan_index(const char *at, int64_t extent, int32_t *index) {
+__attribute__((always_inline)) static inline const char *scan_index(const char *at, int64_t extent, int32_t *index) {
     uint64_t number = 0;
     const char *end = tl_scan_many_digits(at, &number);
     *index = (int32_t)(number - 1);
-    return end - at <= 10 && number - 1 < (uint64_t)extent && *end <= ' ' ? skip_spaces(end) : NULL;
+    bool ends_well = __builtin_expect(*end == ' ', 1) || *end == '\t' || *end == '\n' || *end == '\r';
+    return end - at <= LONGEST_INDEX && number - 1 < (uint64_t)extent && ends_well ? skip_spaces(end) : NULL;
 }
 
-/* The usual line, which is where the time goes. It starts at the last line's end. False leaves all to the above. */
-static inline bool read_plain_line(tl_mtx *file, tl_triplet *entry) {
-    const char *at = file->end + (*file->end == '\r');
-    if (at >= file->limit || *at != '\n' || !(at = scan_index(skip_spaces(at + 1), file->rows, &entry->row)) ||
-        !(at = scan_index(at, file->columns, &entry->column)))
-        return false;
+/* Gives the line's \n, or NULL. */
+static inline const char *scan_line(const tl_mtx *file, const char *at, tl_triplet *entry) {
+    at = scan_index(skip_spaces(at), file->rows, &entry->row);
+    at = at ? scan_index(at, file->columns, &entry->column) : NULL;
     entry->value = 1;
-    if (file->field != TL_MTX_PATTERN && !(at = tl_scan_number(at, '.', true, &entry->value)))
-        return false;
+    if (at && file->field != TL_MTX_PATTERN)
+        at = tl_scan_number(at, '.', true, &entry->value);
+    if (!at || (file->field == TL_MTX_INTEGER && !is_whole(entry->value)))
+        return NULL;
     at = skip_spaces(at);
-    if (at >= file->limit || (*at != '\n' && *at != '\r') || (file->field == TL_MTX_INTEGER && !is_whole(entry->value)))
-        return false;
-    file->end = at;
-    file->line++;
-    return true;
+    at += *at == '\r';
+    return at < file->limit && *at == '\n' ? at : NULL;
 }
 
-static talus_status note_side(reading *at, const tl_triplet *entry) {
+/* The usual lines, which is where the time goes. Starts at the end of a line, and stops at the window's end or at a line
+ * that is in any way odd or wrong. Gives how many it read. */
+static int64_t read_plain_lines(tl_mtx *file, tl_triplet *entries, int64_t room) {
+    const tl_mtx own = *file; /* which the entries cannot alias */
+    const char *at = own.end + (*own.end == '\r');
+    if (at >= own.limit || *at != '\n')
+        return 0;
+    int64_t count = 0;
+    for (const char *next; count < room && (next = scan_line(&own, at + 1, &entries[count])); count++)
+        at = next;
+    file->end = at;
+    file->line += count;
+    return count;
+}
+
+static talus_status note_side(reading *at, const tl_triplet *entry, long long line) {
     if (entry->row != entry->column && !at->first_line[entry->row < entry->column])
-        at->first_line[entry->row < entry->column] = at->file.line;
+        at->first_line[entry->row < entry->column] = line;
     if (entry->row == entry->column && at->file.symmetry == TL_MTX_SKEW && entry->value != 0)
         return tl_fail(TALUS_BAD_INPUT,
                        "%s: line %lld: has %g on the diagonal, where a skew-symmetric matrix has 0; correct it or the "
                        "banner",
-                       at->file.source->name, at->file.line, entry->value);
+                       at->file.source->name, line, entry->value);
     return TALUS_OK;
 }
 
 static talus_status read_entries(reading *at) {
     tl_mtx *file = &at->file;
-    for (int64_t count = 0; count < file->entries; at->triplets.count = ++count) {
+    for (int64_t count = 0; count < file->entries; at->triplets.count = count) {
         if (count == at->capacity)
             TL_TRY(grow(at));
-        tl_triplet *entry = &at->triplets.items[count];
-        if (!read_plain_line(file, entry))
-            TL_TRY(read_any_line(file, count, entry));
-        if (file->symmetry != TL_MTX_GENERAL)
-            TL_TRY(note_side(at, entry));
+        tl_triplet *entries = &at->triplets.items[count];
+        int64_t read = read_plain_lines(file, entries, at->capacity - count);
+        if (read == 0)
+            TL_TRY(read_any_line(file, count, entries));
+        read = tl_max(read, 1);
+        for (int64_t i = 0; file->symmetry != TL_MTX_GENERAL && i < read; i++)
+            TL_TRY(note_side(at, &entries[i], file->line - (read - 1 - i)));
+        count += read;
     }
     TL_TRY(tl_mtx_advance(file));
     if (file->word == file->end)
@@ -161,7 +172,7 @@ static talus_status check_pairs(const reading *at) {
 
 static talus_status read_sparse(reading *at) {
     tl_mtx *file = &at->file;
-    TL_TRY(end_line(file));
+    TL_TRY(tl_mtx_end_line(file));
     at->triplets.mirror = file->symmetry == TL_MTX_SKEW ? -1 : file->symmetry == TL_MTX_SYMMETRIC;
     TL_TRY(read_entries(at));
     return at->first_line[0] && at->first_line[1] ? check_pairs(at) : TALUS_OK;

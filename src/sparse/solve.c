@@ -121,42 +121,51 @@ static talus_status make_attempt(call *at) {
     return tl_shows_singular(&at->job, at->x) ? TALUS_SINGULAR : TALUS_NOT_CONVERGED;
 }
 
-static talus_status give_up_at_rounding(const tl_solving *job) {
-    return tl_fail(TALUS_NOT_CONVERGED,
-                   "%s: did not converge: rounding in f64 keeps the residual near %.3g for this system; allow a larger "
-                   "tolerance",
-                   job->solver->name, job->residual / job->b_norm);
+static bool direct_is_next(const talus_linear_solver *solver) {
+    return solver->current == 0 && solver->attempt_count > 1 && solver->attempts[1].method == TL_DIRECT;
+}
+
+/* After an attempt that ran and fell short: the failure, or TALUS_OK and a message if another is worth making. A direct
+ * solve that is cheap gets to check what an iteration suggests. */
+static talus_status judge(call *at) {
+    tl_solving *job = &at->job;
+    talus_linear_solver *solver = job->solver;
+    bool is_final = solver->current + 1 == solver->attempt_count || solver->attempts[solver->current].method == TL_DIRECT;
+    if (!direct_is_next(solver) && tl_is_at_rounding(job, at->x))
+        return tl_fail(TALUS_NOT_CONVERGED,
+                       "%s: did not converge: rounding in f64 keeps the residual near %.3g for this system; allow a "
+                       "larger tolerance",
+                       solver->name, job->residual / job->b_norm);
+    bool is_singular = job->end == TL_KRYLOV_SINGULAR && !direct_is_next(solver);
+    tl_explain_end(job, is_final && !is_singular);
+    if (is_singular)
+        return tl_refuse_as_singular(solver);
+    return is_final ? tl_fail_at(TALUS_NOT_CONVERGED, "%s: did not converge", solver->name) : TALUS_OK;
+}
+
+/* An attempt that could not be made, for want of memory or of SuiteSparse, is passed over. */
+static talus_status pass_over(call *at, talus_status status) {
+    talus_linear_solver *solver = at->job.solver;
+    bool is_direct = solver->attempts[solver->current].method == TL_DIRECT;
+    if (solver->attempt_count == 1 || (status != TALUS_OUT_OF_MEMORY && (status != TALUS_BAD_INPUT || !is_direct)))
+        return status;
+    solver->work.status = TALUS_OK;
+    if (solver->current + 1 < solver->attempt_count)
+        return TALUS_OK;
+    return at->job.iterations ? tl_fail_at(TALUS_NOT_CONVERGED, "%s: did not converge by iterating", solver->name) : status;
 }
 
 static talus_status attempt_in_turn(call *at) {
-    tl_solving *job = &at->job;
-    talus_linear_solver *solver = job->solver;
-    bool seems_singular = false;
-    for (;; solver->current++) {
-        talus_status status = make_attempt(at);
-        const tl_attempt *attempt = &solver->attempts[solver->current];
-        bool is_last = solver->current + 1 == solver->attempt_count, is_direct = attempt->method == TL_DIRECT;
-        bool is_unfit = status == TALUS_OUT_OF_MEMORY || (status == TALUS_BAD_INPUT && is_direct);
+    talus_linear_solver *solver = at->job.solver;
+    for (talus_status status; (status = make_attempt(at)) != TALUS_OK; solver->current++) {
         if (status == TALUS_SINGULAR)
             return tl_refuse_as_singular(solver);
-        if (status != TALUS_NOT_CONVERGED && (!is_unfit || solver->attempt_count == 1))
-            return status;
-        solver->work.status = TALUS_OK;
-        if (!is_unfit && (is_last || attempt[1].method != TL_DIRECT || solver->current > 0) &&
-            tl_is_at_rounding(job, at->x))
-            return give_up_at_rounding(job);
-        if (!is_unfit)
-            tl_explain_end(job, is_last || is_direct);
-        seems_singular |= !is_unfit && job->end == TL_KRYLOV_SINGULAR;
-        if (seems_singular && (is_last || is_direct || attempt[1].method != TL_DIRECT || solver->current > 0)) {
-            tl_set_message("cg met a direction whose product with it is zero");
-            return tl_refuse_as_singular(solver);
-        }
-        if (is_last || (is_direct && !is_unfit))
-            return tl_fail(TALUS_NOT_CONVERGED, "%s: did not converge: %s", solver->name, talus_error());
-        tl_notify(&solver->notices, "%s; trying %s", talus_error(), tl_attempt_label(attempt + 1).text);
+        TL_TRY(status == TALUS_NOT_CONVERGED ? judge(at) : pass_over(at, status));
+        tl_notify(&solver->notices, "%s; trying %s", talus_error(),
+                  tl_attempt_label(&solver->attempts[solver->current + 1]).text);
         tl_system_tear_down(solver);
     }
+    return TALUS_OK;
 }
 
 static talus_status solve(call *at) {

@@ -60,9 +60,9 @@ def with_suitesparse(talus):
     [
         ("%%matrixmarket MATRIX Coordinate REAL General\n" + BODY, LOWER),
         ("\ufeff\n%MatrixMarket matrix coordinate real general\n" + BODY, LOWER),
-        pytest.param(BANNER + "real general\n%\n%% more\n  % " + "long " * 120000 + "\n" + BODY, LOWER, id="comments"),
+        pytest.param(BANNER + "real general\n%\n%% more\n  % " + "long " * 60000 + "\n" + BODY, LOWER, id="comments"),
         (BANNER + "real general\n\n2 2 3\n\n1 1 2\n \n% why\n2 1 -1 % why\n2 2 4\n\n", LOWER),
-        (BANNER + "real general\r\n 2  2\t3 \r\n   1   1   2 \r\n2\t1\t-1\r2 2 4", LOWER),
+        (BANNER + "real general\r\n 2  2\t3 \r\n   1   1   2 \r\n2\t1\t-1\r2\xa02 4", LOWER),
         (BANNER + "real general\n2 2 3\n1 1 .2E+001\n2 1 -.1e1\n2.0e+00 2 +4.\n", LOWER),
         (BANNER + "real general\n2 2 3\n1 1 0.2D+01\n2 1 -1.0d0\n2 2 400.0-002\n", LOWER),
         (BANNER + "pattern symmetric\n2 2 2\n1 1\n2 1\n", [[1, 1], [1, 0]]),

@@ -9,12 +9,13 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { WINDOW_BYTES = 256 << 10, LONGEST_LINE = 256 << 20, LONGEST_NUMBER = 1100 };
+enum { WINDOW_BYTES = 128 << 10, LONGEST_LINE = 256 << 20, LONGEST_NUMBER = 1100 };
 
 static const char title[] = "MatrixMarket", byte_order_mark[] = "\xEF\xBB\xBF";
 
+/* The last two are the bytes of a no-break space, as text from a web page has. */
 static bool is_blank(char c) {
-    return c == ' ' || c == '\t' || c == '\v' || c == '\f';
+    return c == ' ' || c == '\t' || c == '\v' || c == '\f' || c == '\xC2' || c == '\xA0';
 }
 
 static bool is_break(char c) {
@@ -196,6 +197,11 @@ talus_status tl_mtx_integer(const tl_mtx *file, int64_t least, const char *wante
     return is_valid && *integer >= least ? TALUS_OK : tl_mtx_refuse_word(file, wanted);
 }
 
+talus_status tl_mtx_end_line(tl_mtx *file) {
+    tl_mtx_advance_in_line(file);
+    return file->word == file->end ? TALUS_OK : tl_mtx_refuse_word(file, "the end of the line");
+}
+
 static talus_status refuse_complex(const tl_mtx *file) {
     return tl_fail(TALUS_BAD_INPUT,
                    "%s: line %lld: \"%.*s\" stands where talus needs a real matrix; write A + iB as the real "
@@ -228,7 +234,7 @@ static talus_status read_banner(tl_mtx *file) {
         return tl_mtx_refuse_word(file, "\"real\" or \"integer\"");
     TL_TRY(read_keyword(file, symmetries, "\"general\", \"symmetric\" or \"skew-symmetric\"", &symmetry));
     file->symmetry = (tl_mtx_symmetry)symmetry;
-    return TALUS_OK;
+    return tl_mtx_end_line(file);
 }
 
 static talus_status read_sizes(tl_mtx *file) {

@@ -31,6 +31,8 @@ void tl_mtx_close(tl_mtx *file);
 /* Move to the next word: wherever it is, or within this line. */
 talus_status tl_mtx_advance(tl_mtx *file);
 void tl_mtx_advance_in_line(tl_mtx *file);
+/* Refuses any further word in this line. */
+talus_status tl_mtx_end_line(tl_mtx *file);
 
 /* Each reads the current word. `wanted` is for the message: "a row". */
 talus_status tl_mtx_real(const tl_mtx *file, double *real);

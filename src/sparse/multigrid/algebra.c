@@ -8,7 +8,7 @@ extern const talus_kernel_file tl_multigrid_algebra, tl_multigrid_algebra_f64;
 #define KERNELS(matrix) TL_FOR_TYPE(tl_multigrid_algebra, (matrix)->values.type)
 
 /* A product may have so many times the entries of its factors, which a sound hierarchy is far from. */
-enum { MOST_GROWTH = 32, FREE_ENTRIES = 1 << 24, WORTH_A_TEAM = 1 << 14, ITEMS_TO_FILL_A_GPU = 1 << 17 };
+enum { MOST_GROWTH = 6, FREE_ENTRIES = 1 << 20, WORTH_A_TEAM = 1 << 14, ITEMS_TO_FILL_A_GPU = 1 << 17 };
 
 static int bits_for(int64_t count) {
     int bits = 0;
