@@ -169,7 +169,11 @@ def main() -> None:
         problem = make(int(side))
         for peer in (args.peers or usual_peers).split(","):
             is_talus = peer == "talus"
-            row = time_talus(library, args.device, problem, args.profile) if is_talus else time_peer(peer, problem, make(6))
+            row = (
+                time_talus(library, args.device, problem, args.profile)
+                if is_talus
+                else time_peer(peer, problem, make(6))
+            )
             print(json.dumps({"problem": name, "side": int(side), "peer": peer} | row), flush=True)
 
 
