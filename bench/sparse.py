@@ -31,9 +31,9 @@ def poisson(side: int) -> Problem:
 def permuted(side: int) -> Problem:
     """Diffusion whose coefficient varies 100-fold from cell to cell, with the cells in random order."""
     random = np.random.default_rng(0)
-    coefficients = 10 ** random.uniform(-1, 1, (side,) * 3)
-    numbers = random.permutation(side**3).astype(np.int32).reshape(coefficients.shape)
-    diagonal = np.zeros_like(coefficients)
+    coefficients: Any = 10 ** random.uniform(-1, 1, (side,) * 3)
+    numbers: Any = random.permutation(side**3).astype(np.int32).reshape(coefficients.shape)
+    diagonal: Any = np.zeros_like(coefficients)
     entries = [(numbers, numbers, diagonal)]
     for axis in range(3):
         k, number, total = (np.moveaxis(array, axis, 0) for array in (coefficients, numbers, diagonal))
@@ -160,7 +160,7 @@ def main() -> None:
     parser.add_argument("--profile", action="store_true")
     args = parser.parse_args()
     usual_problems, usual_peers = {
-        "cpu": ("poisson:100,permuted:100,elasticity:24", "talus,scipy,pyamg"),
+        "cpu": ("poisson:100,permuted:80,elasticity:24", "talus,scipy,pyamg"),
         "cuda": ("poisson:200,permuted:160,elasticity:48", "talus,cupy"),
     }[args.device]
     library = ctypes.CDLL(args.library)

@@ -46,7 +46,7 @@ file(GLOB_RECURSE real_kernel_files CONFIGURE_DEPENDS src/*.real.kernels.c)
 talus_kernel_sources(${kernel_files})
 # The rows of a sparse matrix are too short for vector instructions to pay.
 file(GLOB sparse_kernels src/sparse/product.real.kernels.c src/sparse/ilu.real.kernels.c src/sparse/multigrid/a*.kernels.c)
-set_property(SOURCE ${sparse_kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-vectorize>)
+set_property(SOURCE ${sparse_kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -ftree-slp-vectorize)
 set_property(SOURCE ${sparse_kernels} src/sparse/multigrid/levels.real.kernels.c APPEND PROPERTY COMPILE_DEFINITIONS
   TALUS_ONE_VERSION=)
 set_property(SOURCE ${kernel_files} APPEND PROPERTY COMPILE_DEFINITIONS TALUS_ANY_LOCAL_SIZE)

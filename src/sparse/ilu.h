@@ -21,7 +21,7 @@ typedef struct tl_ilu {
  * diagonal, as CG and MINRES need. */
 talus_status tl_ilu_set_up(tl_workspace *work, const talus_matrix *matrix, const tl_blocks *a, bool is_definite,
                            tl_ilu *ilu);
-talus_status tl_ilu_apply(void *ilu, const talus_buffer *r, const talus_buffer *z);
+talus_status tl_ilu_apply(void *state, const talus_buffer *r, const talus_buffer *z);
 void tl_ilu_release(tl_ilu *ilu);
 
 /* Jacobi's preconditioner: the inverse of the diagonal, with 1 in place of a zero. */

@@ -37,5 +37,5 @@ typedef struct tl_multigrid {
 /* `a` is CSR with sorted rows. TALUS_OUT_OF_MEMORY also stands for coarse levels that would be too dense. */
 talus_status tl_multigrid_set_up(tl_workspace *work, const tl_blocks *a, const tl_multigrid_options *options,
                                  tl_multigrid *multigrid);
-talus_status tl_multigrid_apply(void *multigrid, const talus_buffer *r, const talus_buffer *z);
+talus_status tl_multigrid_apply(void *state, const talus_buffer *r, const talus_buffer *z);
 void tl_multigrid_release(tl_multigrid *multigrid);

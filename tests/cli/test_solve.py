@@ -156,7 +156,7 @@ def test_columns_guesses_and_zeros(talus, solve, problems):
         (["--x0", "nan.npy"], "row 5 of the first guess is nan"),
         (["--x0", "b.npy"], "has 3 columns, but B has 1"),
         (["--out", "a.mtx"], "would replace an input"),
-        (["--block", 3], "no whole number of blocks"),
+        (["--block", "3"], "no whole number of blocks"),
         (["--method", "gmress"], 'did you mean "gmres"'),
     ]:
         assert words in talus("solve", "a.mtx", *flags, status=2).stderr
@@ -166,6 +166,12 @@ def test_columns_guesses_and_zeros(talus, solve, problems):
 def test_an_exact_early_solve(solve, method):
     result, x = solve(4 * np.eye(4), "--method", method, "--precond", "none", "--tol", 1e-300)
     assert (result["iterations"], x.tolist()) == (1, [0.25] * 4)
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+def test_the_smallest_systems(talus, rows):
+    Path("a.mtx").write_text(BANNER + f"real general\n{rows} {rows} {rows}\n" + "1 1 -4\n" * rows)
+    assert talus.json("solve", "a.mtx")["x"] == [-0.25] * rows
 
 
 def test_falling_short(solve, problems):

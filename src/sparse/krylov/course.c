@@ -10,7 +10,8 @@ tl_course tl_course_begin(tl_krylov *job, const talus_buffer *r, const talus_buf
     job->end = job->residual <= job->goal ? TL_KRYLOV_REACHED
                : job->max_iterations > 0  ? TL_KRYLOV_RUNNING
                                           : TL_KRYLOV_AT_LIMIT;
-    tl_course course = {.job = job, .x = x, .least_residual = job->residual, .last_gain = job->residual};
+    tl_course course = {
+        .job = job, .x = x, .keeps_best = job->keeps_best, .least_residual = job->residual, .last_gain = job->residual};
     tl_zero(job->work, x);
     for (int i = 0; i < vector_count; i++)
         course.vectors[i] = tl_take(job->work, x->type, x->count);
@@ -22,7 +23,7 @@ static void keep_best(tl_course *course, double residual) {
     tl_krylov *job = course->job;
     if (residual < course->least_residual) {
         course->least_residual = residual;
-    } else if (job->keeps_best && job->residual <= course->least_residual) {
+    } else if (course->keeps_best && job->residual <= course->least_residual) {
         if (!course->best.count)
             course->best = tl_take(job->work, course->x->type, course->x->count);
         tl_copy(job->work, &course->best, course->x);

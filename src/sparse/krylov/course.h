@@ -9,6 +9,7 @@ typedef struct tl_course {
     tl_krylov *job;
     const talus_buffer *x;
     talus_buffer vectors[TL_MOST_COURSE_VECTORS], best;
+    bool keeps_best;
     double least_residual, last_gain;
     int64_t last_gain_at;
 } tl_course;

@@ -86,10 +86,8 @@ static void cycle(tl_course *course, const arnoldi *space, const talus_buffer *r
         job->end = TL_KRYLOV_REACHED;
 }
 
-talus_status tl_gmres(tl_krylov *given, const talus_buffer *r, const talus_buffer *x) {
-    tl_krylov job = *given;
-    job.keeps_best = false; /* its residual never grows */
-    size_t size = (size_t)job.restart + 1;
+talus_status tl_gmres(tl_krylov *job, const talus_buffer *r, const talus_buffer *x) {
+    size_t size = (size_t)job->restart + 1;
     tl_arena arena = {0};
     arnoldi space = {tl_arena_alloc(&arena, size, sizeof(talus_buffer)),
                      tl_arena_alloc(&arena, size * size / 2, sizeof(double)),
@@ -97,16 +95,15 @@ talus_status tl_gmres(tl_krylov *given, const talus_buffer *r, const talus_buffe
                      tl_arena_alloc(&arena, size, sizeof(double))};
     if (!space.basis || !space.triangle || !space.cosines || !space.sines || !space.side) {
         tl_arena_release(&arena);
-        return job.work->status = tl_out_of_memory();
+        return job->work->status = tl_out_of_memory();
     }
-    tl_course course = tl_course_begin(&job, r, x, 2);
-    space.basis[0] = tl_take(job.work, x->type, x->count);
+    tl_course course = tl_course_begin(job, r, x, 2);
+    course.keeps_best = false; /* its residual never grows */
+    space.basis[0] = tl_take(job->work, x->type, x->count);
     while (tl_course_goes_on(&course))
         cycle(&course, &space, r);
     for (size_t i = 0; i < size; i++)
-        tl_give_back(job.work, &space.basis[i]);
+        tl_give_back(job->work, &space.basis[i]);
     tl_arena_release(&arena);
-    job.keeps_best = given->keeps_best;
-    *given = job;
     return tl_course_finish(&course);
 }
