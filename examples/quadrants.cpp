@@ -5,7 +5,8 @@
 #include <talus/talus.h>
 #include <vector>
 
-template <typename T> using handle = std::unique_ptr<T, void (*)(T *)>;
+template <typename T>
+using handle = std::unique_ptr<T, void (*)(T *)>;
 
 static void check(talus_status status) {
     if (status != TALUS_OK)

@@ -2,7 +2,7 @@
 # Makes a .deb and a portable tarball in dist/. The two are linked differently, from one compilation.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-build=build-package
+build="build-package"
 umask 022
 mkdir -p dist
 

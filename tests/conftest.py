@@ -134,10 +134,10 @@ def survey(talus):
 def tool():
     """`tool("dot", "graphviz", "graphviz")` gives a program's path, or skips the test unless that is required."""
 
-    def find(program, name, package):
+    def find(program, name=None, package="it"):
         path = shutil.which(program)
         if not path:
-            (pytest.fail if is_required(name) else pytest.skip)(f"{program} is absent; install {package}")
+            (pytest.fail if is_required(name or program) else pytest.skip)(f"{program} is absent; install {package}")
         return path
 
     return find

@@ -1,9 +1,7 @@
 """An installed tree, and ways to use one as a stranger would."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
 
 import numpy as np
@@ -51,20 +49,6 @@ class Stranger:
 @pytest.fixture
 def stranger(tmp_path):
     return Stranger(tmp_path)
-
-
-@pytest.fixture(scope="session")
-def tool():
-    """Gives a program's path, or skips the test."""
-
-    def find(name):
-        path = shutil.which(name)
-        if not path:
-            assert name not in os.environ.get("TALUS_TEST_REQUIRE", "").split(","), f"{name} is required"
-            pytest.skip(f"{name} is not installed")
-        return path
-
-    return find
 
 
 @pytest.fixture(scope="session")

@@ -11,10 +11,12 @@ import subprocess
 import numpy as np
 import pytest
 
-# A stored file of each version of .talus. Never write one anew: a new version gets a new file.
-TALUS_FILES = {
-    1: "5de685a9462439f0",
-    2: "241d4cbfc072d96d",
+# The tests in their folders read these. Never write one anew: a new version gets a new file.
+STORED = {
+    "formats/version-1.talus": "5de685a9462439f0",
+    "formats/version-2.talus": "241d4cbfc072d96d",
+    "formats/kernel-layer.talus": "3c7bad9b3083bc65",
+    "topopt/version-1.checkpoint": "2c7fc4af89c2f02e",
 }
 
 
@@ -92,11 +94,14 @@ def test_each_header_stands_alone_in_c99_and_cpp(root, tool, tmp_path):
         subprocess.run([tool("cc"), *flags, f"-I{root}/include", *tmp_path.iterdir()], check=True)
 
 
-@pytest.mark.parametrize("version", TALUS_FILES)
+def test_the_stored_files_are_as_they_were_written(root):
+    assert {name: hashlib.sha256((root / "tests" / name).read_bytes()).hexdigest()[:16] for name in STORED} == STORED
+
+
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_file_of_each_version_still_predicts(talus, root, tmp_path, version):
     """The weights are those of known_model in tests/formats/test_talus_file.c."""
     path = root / f"tests/formats/version-{version}.talus"
-    assert hashlib.sha256(path.read_bytes()).hexdigest()[:16] == TALUS_FILES[version]
     np.save(tmp_path / "x.npy", np.array([[[1, 4, -2]]], np.float32))
     x = np.array([1, 4, -2]) * 0.5 - 1
     hidden = np.array([np.correlate(x, taps) + bias for taps, bias in [([0, 1], 10), ([2, 3], 11)]])
@@ -105,8 +110,18 @@ def test_a_file_of_each_version_still_predicts(talus, root, tmp_path, version):
     np.testing.assert_allclose(found, [expected], rtol=1e-6)
 
 
-def test_the_version_that_is_written_has_a_stored_file(talus, root, tmp_path):
-    talus("export", root / "tests/formats/version-1.talus", "--out", tmp_path / "now.talus")
-    written = (tmp_path / "now.talus").read_bytes()
+@pytest.mark.parametrize(
+    ("command", "key", "stored"),
+    [
+        ("export tests/formats/version-1.talus --out", "talus_version", "formats/version-{}.talus"),
+        ("topopt mbb --size 6x2 --iterations 1 --checkpoint", "talus.topopt", "topopt/version-{}.checkpoint"),
+    ],
+)
+def test_each_version_that_has_been_written_has_a_stored_file(talus, root, tmp_path, command, key, stored):
+    path = tmp_path / stored.format("now").split("/")[1]
+    talus(*command.split(), path, "--device", "cpu", cwd=root)
+    written = path.read_bytes()
     header = json.loads(written[8 : 8 + struct.unpack("<Q", written[:8])[0]])
-    assert list(TALUS_FILES) == list(range(1, int(header["__metadata__"]["talus_version"]) + 1))
+    versions = range(1, int(header["__metadata__"][key]) + 1)
+    assert versions
+    assert {stored.format(version) for version in versions} <= set(STORED)
