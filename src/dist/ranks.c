@@ -41,7 +41,7 @@ talus_status tl_ranks_sum(talus_ranks *ranks, const void *terms, void *sums, int
 }
 
 talus_status tl_ranks_tell(talus_ranks *ranks, int from, void *bytes, size_t size) {
-    float numbers[TL_MESSAGE_SIZE];
+    float numbers[TL_MESSAGE_SIZE] = {0};
     for (size_t i = 0; i < size; i++)
         numbers[i] = ranks->rank == from ? (float)((unsigned char *)bytes)[i] : 0;
     TL_TRY(tl_ranks_sum(ranks, numbers, numbers, (int64_t)size, TALUS_F32));
