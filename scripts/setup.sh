@@ -77,7 +77,7 @@ test)
     ;;
 fuzz) install_packages "${build[@]}" libcmocka-dev clang:clang libclang-rt-dev libomp-dev ;;
 bench)
-    install_packages "${python[@]}" g++:g++ # torch.compile builds C++ extensions
+    install_packages "${python[@]}" liblbfgs-dev g++:g++ # torch.compile builds C++ extensions
     install_python .venv-bench bench/requirements.txt
     ;;
 *) echo "usage: scripts/setup.sh build|demo|package|python|languages|viewers|compile-tests|test|fuzz|bench" >&2 && exit 2 ;;
