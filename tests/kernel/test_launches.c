@@ -387,7 +387,10 @@ static void compiles_for_cuda(UNUSED void **state) {
     close_bench(b);
 }
 
-int main(void) {
+/* An argument such as "*cuda" chooses among the tests. */
+int main(int count, char **arguments) {
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(each_point_runs_once),
         ON_EACH_DEVICE(a_buffer_may_pass_two_to_the_31),
@@ -403,8 +406,8 @@ int main(void) {
         ON_DEVICE(arguments_must_fit_the_signature, "cpu"),
         ON_DEVICE(devices_run_from_several_threads, "opencl"),
         ON_DEVICE(devices_run_from_several_threads, "cuda"),
-        cmocka_unit_test_prestate_setup_teardown(sound_kernels_pass_the_check, NULL, stop_checking, "cpu"),
-        cmocka_unit_test_prestate_setup_teardown(sound_kernels_pass_the_check, NULL, stop_checking, "cuda"),
+        {"sound_kernels_pass_the_check on cpu", sound_kernels_pass_the_check, NULL, stop_checking, "cpu"},
+        {"sound_kernels_pass_the_check on cuda", sound_kernels_pass_the_check, NULL, stop_checking, "cuda"},
         cmocka_unit_test(compiles_for_cuda),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

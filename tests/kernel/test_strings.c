@@ -87,7 +87,10 @@ static void each_lane_has_its_own_state(UNUSED void **state) {
 }
 
 static void without_a_compiler_opencl_stands_in(UNUSED void **state) {
-    (void)open_or_skip("opencl");
+    if (tl_device_open_opencl_processor(&(tl_device *){0}) != TALUS_OK) {
+        print_message("skipped: %s\n", talus_error());
+        skip();
+    }
     assert_int_equal(setenv("TALUS_CC", "/no/such/cc", 1), 0);
     a_string_runs_and_tells_its_signature(&(void *){"cpu"});
 }
@@ -108,10 +111,12 @@ static int restore_compiler(UNUSED void **state) {
     X(cosh(x))                                                                                                         \
     X(tanh(x))                                                                                                         \
     X(asinh(x))                                                                                                        \
-    X(acosh(y)) X(atanh(x)) X(exp(x)) X(exp2(x)) X(exp10(x)) X(expm1(x)) X(log(y)) X(log2(y)) X(log10(y)) X(log1p(x))  \
-        X(pow(y, x)) X(sqrt(y)) X(cbrt(x)) X(hypot(x, y)) X(erf(x)) X(erfc(x)) X(floor(y)) X(ceil(y)) X(trunc(-y))     \
-            X(rint(y)) X(round(y)) X(round(-y)) X(fabs(x)) X(fmin(x, y - 2)) X(fmax(x, y - 2)) X(copysign(y, x))       \
-                X(fma(x, y, y)) X(rsqrt(y)) X(sinpi(y)) X(cospi(y)) X(tanpi(x / 4))
+    X(acosh(y))                                                                                                        \
+    X(atanh(x))                                                                                                        \
+    X(exp(x)) X(exp2(x)) X(exp10(x)) X(expm1(x)) X(log(y)) X(log2(y)) X(log10(y)) X(log1p(x)) X(pow(y, x)) X(sqrt(y))  \
+        X(cbrt(x)) X(hypot(x, y)) X(erf(x)) X(erfc(x)) X(floor(y)) X(ceil(y)) X(trunc(-y)) X(rint(y)) X(round(y))      \
+            X(round(-y)) X(fabs(x)) X(fmin(x, y - 2)) X(fmax(x, y - 2)) X(copysign(y, x)) X(fma(x, y, y)) X(rsqrt(y))  \
+                X(sinpi(y)) X(cospi(y)) X(tanpi(x / 4))
 #define RARE_FUNCTIONS(X)                                                                                              \
     X(tgamma(y))                                                                                                       \
     X(lgamma(y))                                                                                                       \
@@ -328,7 +333,10 @@ static void nvrtc_takes_a_string_and_names_its_faults(UNUSED void **state) {
     talus_context_destroy(context);
 }
 
-int main(void) {
+/* An argument such as "*cuda" chooses among the tests. */
+int main(int count, char **arguments) {
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(a_string_runs_and_tells_its_signature),
         cmocka_unit_test_teardown(without_a_compiler_opencl_stands_in, restore_compiler),

@@ -21,7 +21,8 @@ enum { TL_STAGE_COUNT = 4, TL_STAGE_BYTES = 2 << 20 };
 struct tl_stream {
     tl_cuda *cuda;
     tl_cu_stream handle;
-    bool is_borrowed; /* the handle is the caller's */
+    bool is_borrowed;   /* the handle is the caller's */
+    bool needs_context; /* a launch without the context entered has failed */
     /* Uploads pass through these page-locked blocks in turn, each made when first needed. */
     struct tl_stage {
         void *bytes;

@@ -63,13 +63,23 @@ static void release_entry(tl_device *device, tl_entry *entry) {
     (void)device, (void)entry;
 }
 
+static tl_cu_result enqueue(const tl_stream *stream, const tl_grid_launch *grid) {
+    const uint32_t *groups = grid->groups, *size = grid->group_size;
+    return stream->cuda->api.cuLaunchKernel((tl_cu_function)grid->entry, groups[0], groups[1], groups[2], size[0],
+                                            size[1], size[2], 0, stream->handle, grid->arguments, NULL);
+}
+
+/* A recent driver finds the context from the stream, which spares two calls. A refused launch has done nothing, but
+ * would spoil a capture: so only a stream that is ours is tried so, and it is captured with the context entered. */
 static talus_status launch(tl_stream *stream, const tl_grid_launch *grid) {
     const tl_cuda *cuda = stream->cuda;
-    const uint32_t *groups = grid->groups, *size = grid->group_size;
+    if (!stream->needs_context && !stream->is_borrowed && !cuda->gpu.inherited) {
+        if (enqueue(stream, grid) == 0)
+            return TALUS_OK;
+        stream->needs_context = true;
+    }
     TL_TRY(tl_cuda_enter(cuda));
-    tl_cu_result result = cuda->api.cuLaunchKernel((tl_cu_function)grid->entry, groups[0], groups[1], groups[2],
-                                                   size[0], size[1], size[2], 0, stream->handle, grid->arguments, NULL);
-    return tl_cuda_leave(cuda, result, "launching a kernel");
+    return tl_cuda_leave(cuda, enqueue(stream, grid), "launching a kernel");
 }
 
 static talus_status capture(tl_stream *stream, talus_status (*work)(tl_stream *stream, const void *state),

@@ -2,7 +2,9 @@
 #include "core/cache.h"
 #include "core/numbers.h"
 #include "kernel/program/program.h"
+#include "kernel/text/tokens.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char cache_kind[] = "kernels";
@@ -28,13 +30,31 @@ talus_status tl_build(const tl_builder *builder, const char *source) {
     return status;
 }
 
-/* NVRTC writes "file(12): error", and PoCL "error: file:12:5:". Both become "file:12:", at the start of a line. */
-static void append_plainly(const char *line, size_t length, tl_text *to) {
-    static const char lead[] = "error: ";
+/* Appends the file and line for which line `number` of the source stands. */
+static void append_origin(const char *source, long number, tl_text *to) {
+    const char *start = source;
+    for (const char *end; number > 1 && (end = strchr(start, '\n')); number--)
+        start = end + 1;
+    tl_lexer lexer = tl_lexer_start(source, "");
+    tl_token token;
+    do
+        token = tl_next_token(&lexer);
+    while (token.kind != TL_TOKEN_END && token.start < start);
+    tl_text_printf(to, "%.*s:%d", token.file_length, token.file, token.line);
+}
+
+/* NVRTC writes "file(12): error", PoCL "error: file:12:5:", and NVIDIA's OpenCL, which ignores #line,
+ * "<kernel>:912:5:". All become "file:12:", at the start of a line. */
+static void append_plainly(const char *source, const char *line, size_t length, tl_text *to) {
+    static const char lead[] = "error: ", whole[] = "<kernel>:";
     const size_t skipped = strncmp(line, lead, strlen(lead)) == 0 ? strlen(lead) : 0;
     const char *open = memchr(line, '(', length);
     const size_t digits = open ? strspn(open + 1, "0123456789") : 0;
-    if (digits > 0 && strncmp(open + 1 + digits, "):", 2) == 0) {
+    if (strncmp(line, whole, strlen(whole)) == 0 && line[strlen(whole)] > '0' && line[strlen(whole)] <= '9') {
+        char *rest;
+        append_origin(source, strtol(line + strlen(whole), &rest, 10), to);
+        tl_text_printf(to, "%.*s\n", (int)(line + length - rest), rest);
+    } else if (digits > 0 && strncmp(open + 1 + digits, "):", 2) == 0) {
         const char *rest = open + digits + 2;
         tl_text_printf(to, "%.*s:%.*s%.*s\n", (int)(open - line), line, (int)digits, open + 1,
                        (int)(line + length - rest), rest);
@@ -44,10 +64,10 @@ static void append_plainly(const char *line, size_t length, tl_text *to) {
 }
 
 /* The back ends put a line of their own before the compiler's words, and call the failure internal. */
-static talus_status blame_the_text(const tl_device *device) {
+static talus_status blame_the_text(const tl_device *device, const char *source) {
     tl_text plain = {0};
     for (const char *end = strchr(talus_error(), '\n'); end; end = strchr(end + 1, '\n'))
-        append_plainly(end + 1, strcspn(end + 1, "\n"), &plain);
+        append_plainly(source, end + 1, strcspn(end + 1, "\n"), &plain);
     if (plain.length)
         tl_set_message("%.3900s(from the compiler of %s)", tl_text_string(&plain), device->name);
     tl_text_release(&plain);
@@ -62,7 +82,7 @@ typedef struct gpu_build {
 static talus_status compile_for_gpu(void *state, const char *source, tl_text *binary) {
     tl_device *device = ((gpu_build *)state)->device;
     talus_status status = device->backend->compile(device, source, binary);
-    return status == TALUS_INTERNAL ? blame_the_text(device) : status;
+    return status == TALUS_INTERNAL ? blame_the_text(device, source) : status;
 }
 
 static talus_status load_on_gpu(void *state, const tl_text *binary) {

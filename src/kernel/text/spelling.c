@@ -27,7 +27,8 @@ static void append_number(const tl_token *token, tl_text *source) {
             tl_text_append(source, token->start + i, 1);
 }
 
-/* `long long` has 128 bits in OpenCL; and TALUS_KERNEL opens its body itself there. */
+/* In OpenCL `long long` has 128 bits, and TALUS_KERNEL opens its body itself. NVIDIA's compiler, as any from a clang
+ * before 8, refuses a macro's `...` unless that has a name. */
 static void append_respelt(tl_device_kind kind, const char *flat, tl_text *source) {
     tl_lexer lexer = tl_lexer_start(flat, "");
     const bool opencl = kind == TL_OPENCL;
@@ -43,7 +44,11 @@ static void append_respelt(tl_device_kind kind, const char *flat, tl_text *sourc
             head_depth += tl_token_is(&token, "(") ? 1 : head_depth == 0 || tl_token_is(&token, ")") ? -1 : 0;
         if (opencl && (opens_body || (tl_token_is(&token, "long") && tl_token_is(&last, "long"))))
             continue;
-        if (opencl && token.kind == TL_TOKEN_QUOTED)
+        if (opencl && token.in_directive && strncmp(token.start, "...", 3) == 0 && tl_token_is_among(&last, " ( , "))
+            tl_text_printf(source, "talus_rest_.");
+        else if (opencl && tl_token_is(&token, "__VA_ARGS__"))
+            tl_text_printf(source, "talus_rest_");
+        else if (opencl && token.kind == TL_TOKEN_QUOTED)
             append_format(&token, source);
         else if (opencl && token.kind == TL_TOKEN_NUMBER)
             append_number(&token, source);
@@ -72,10 +77,14 @@ talus_status tl_write_source(const tl_device *device, const char *flat, tl_text 
     if (!tl_mentions(flat, "talus_atomic", true) && !tl_mentions(flat, "talus_local_add", false) &&
         !tl_mentions(flat, "talus_fence", false))
         tl_text_printf(source, "#define TALUS_NO_ATOMICS_\n");
-    TL_TRY(tl_append_dialect(source));
+    tl_text dialect = {0};
+    talus_status status = tl_append_dialect(device->kind == TL_OPENCL ? &dialect : source);
+    if (status == TALUS_OK && dialect.data)
+        append_respelt(device->kind, dialect.data, source);
+    tl_text_release(&dialect);
     if (device->kind == TL_CPU)
         tl_text_printf(source, "%s", flat);
     else
         append_respelt(device->kind, flat, source);
-    return source->failed ? tl_out_of_memory() : TALUS_OK;
+    return status == TALUS_OK && source->failed ? tl_out_of_memory() : status;
 }
