@@ -3,12 +3,17 @@
 #include "core/numbers.h"
 #include "sparse/ilu.kernel.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 extern const talus_kernel_file tl_sparse_ilu, tl_sparse_ilu_f64;
 #define KERNELS(matrix) TL_FOR_TYPE(tl_sparse_ilu, (matrix)->values.type)
 
 enum { MOST_LEVELS_IN_A_LAUNCH = 1 << 14 }; /* a display's driver ends a kernel that runs for seconds */
+
+/* While any pivot is ruined, the diagonal is enlarged and the factors are made again (Manteuffel, 1980). */
+enum { MOST_TRIES = 12 };
+static const double first_shift = 0.01;
 
 talus_buffer tl_invert_diagonal(tl_workspace *work, const tl_blocks *a, bool as_magnitudes) {
     talus_buffer inverses = tl_take(work, a->values.type, a->rows);
@@ -58,7 +63,7 @@ static void launch(const tl_ilu *ilu, int phase, int64_t groups, tl_range levels
     TL_RUN(ilu->work, KERNELS(&ilu->factors), "sweep", groups, talus_integer(phase), talus_integer(levels.begin),
            talus_integer(levels.end), talus_whole(is_planned ? &schedule->starts : &ilu->diagonals),
            talus_whole(is_planned ? &schedule->rows : &ilu->diagonals), TL_BLOCKS(&ilu->factors),
-           talus_whole(&ilu->diagonals), talus_whole(r), talus_whole(z));
+           talus_whole(&ilu->diagonals), talus_whole(r), talus_whole(z), talus_whole(&ilu->ruined), talus_number(1 + ilu->shift));
 }
 
 static int64_t groups_for(const tl_ilu_schedule *schedule, int64_t level) {
@@ -84,14 +89,21 @@ talus_status tl_ilu_set_up(tl_workspace *work, const talus_matrix *matrix, const
     *ilu = (tl_ilu){.work = work, .factors = *a};
     ilu->factors.values = tl_take(work, a->values.type, a->values.count);
     ilu->diagonals = tl_take(work, TALUS_I32, a->rows);
-    tl_copy(work, &ilu->factors.values, &a->values);
+    ilu->ruined = tl_take(work, TALUS_I32, 1);
     TL_RUN(work, KERNELS(a), "find_diagonals", a->rows, talus_whole(&a->starts), talus_whole(&a->indices),
            talus_whole(&ilu->diagonals));
     if (!tl_is_on_cpu(work)) {
         plan(work, matrix, false, &ilu->down);
         plan(work, matrix, true, &ilu->up);
     }
-    sweep(ilu, is_definite ? TL_ILU_FACTOR_DEFINITE : TL_ILU_FACTOR, &a->values, &ilu->factors.values);
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        ilu->shift = tries ? ldexp(first_shift, tries - 1) : 0;
+        tl_copy(work, &ilu->factors.values, &a->values);
+        tl_zero(work, &ilu->ruined);
+        sweep(ilu, is_definite ? TL_ILU_FACTOR_DEFINITE : TL_ILU_FACTOR, &a->values, &ilu->factors.values);
+        if (tl_read_integer(work, &ilu->ruined, 0) == 0)
+            break;
+    }
     return work->status;
 }
 
@@ -103,7 +115,7 @@ talus_status tl_ilu_apply(void *state, const talus_buffer *r, const talus_buffer
 }
 
 void tl_ilu_release(tl_ilu *ilu) {
-    talus_buffer *buffers[] = {&ilu->factors.values, &ilu->diagonals, &ilu->down.starts,
+    talus_buffer *buffers[] = {&ilu->factors.values, &ilu->diagonals, &ilu->ruined, &ilu->down.starts,
                                &ilu->down.rows,      &ilu->up.starts, &ilu->up.rows};
     for (int i = 0; ilu->work && i < TL_LENGTH(buffers); i++)
         tl_give_back(ilu->work, buffers[i]);

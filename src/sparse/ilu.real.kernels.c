@@ -28,12 +28,14 @@ typedef struct factors {
     TALUS_GLOBAL const int *indices;
     TALUS_GLOBAL const int *diagonals;
     TALUS_GLOBAL talus_real *values;
+    TALUS_GLOBAL int *ruined; /* counts pivots */
+    talus_real growth;        /* of the diagonal */
 } factors;
 
 /* A pivot that cancellation has ruined is replaced by the matrix's own diagonal. */
 TALUS_HELPER void factor_row(const factors f, const int row, const int is_definite) {
     const int diagonal = f.diagonals[row], end = f.starts[row + 1];
-    const talus_real original = f.values[diagonal];
+    const talus_real original = f.values[diagonal] *= f.growth;
     for (int at = f.starts[row]; at < diagonal; at++) {
         const int above = f.indices[at];
         const talus_real multiple = f.values[at] * f.values[f.diagonals[above]];
@@ -47,7 +49,10 @@ TALUS_HELPER void factor_row(const factors f, const int row, const int is_defini
         }
     }
     const talus_real kept = f.values[diagonal] / original;
-    f.values[diagonal] = 1 / ((is_definite ? kept : fabs(kept)) > 1e-6F ? f.values[diagonal] : original);
+    const int is_sound = (is_definite ? kept : fabs(kept)) > 1e-6F;
+    f.values[diagonal] = 1 / (is_sound ? f.values[diagonal] : original);
+    if (!is_sound)
+        talus_atomic_add(f.ruined, 1);
 }
 
 TALUS_HELPER void take_row(const int phase, const factors f, const int row, TALUS_GLOBAL const talus_real *r,
@@ -72,8 +77,8 @@ TALUS_HELPER void take_row(const int phase, const factors f, const int row, TALU
 TALUS_KERNEL(sweep, TL_ILU_ITEMS,
              (TALUS_VAL(int, phase), TALUS_VAL(int, first), TALUS_VAL(int, end), TALUS_IN(int, level_starts),
               TALUS_IN(int, rows), TALUS_IN(int, starts), TALUS_IN(int, indices), TALUS_INOUT(talus_real, values),
-              TALUS_IN(int, diagonals), TALUS_IN(talus_real, r), TALUS_INOUT(talus_real, z))) {
-    const factors f = {starts, indices, diagonals, values};
+              TALUS_IN(int, diagonals), TALUS_IN(talus_real, r), TALUS_INOUT(talus_real, z), TALUS_INOUT(int, ruined), TALUS_VAL(talus_real, growth))) {
+    const factors f = {starts, indices, diagonals, values, ruined, growth};
     for (int level = first; level < end; level++) {
 #ifdef TALUS_ON_CPU
         take_row(phase, f, phase == TL_ILU_BACKWARD ? end - 1 - level : level, r, z);

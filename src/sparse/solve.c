@@ -136,6 +136,8 @@ static talus_status judge(call *at) {
                        "%s: did not converge: rounding in f64 keeps the residual near %.3g for this system; allow a "
                        "larger tolerance",
                        solver->name, job->residual / job->b_norm);
+    if (job->end == TL_KRYLOV_SINGULAR && !tl_is_symmetric(solver)) /* then CG proves nothing */
+        job->end = TL_KRYLOV_BROKE_DOWN;
     bool is_singular = job->end == TL_KRYLOV_SINGULAR && !direct_is_next(solver);
     tl_explain_end(job, is_final && !is_singular);
     if (is_singular)

@@ -98,6 +98,7 @@ talus_status tl_refine(tl_solving *job);
 
 /* verdict.c */
 
+bool tl_is_symmetric(const talus_linear_solver *solver); /* which may take a pass over the matrix */
 /* After an attempt that fell short: whether the matrix is seen to be singular. The message then says how. */
 bool tl_shows_singular(const tl_solving *job, double *scratch);
 /* Whether no x in f64 could have a much smaller residual. */

@@ -4,6 +4,10 @@
 #include <math.h>
 #include <stdio.h>
 
+bool tl_is_symmetric(const talus_linear_solver *solver) {
+    return solver->matrix ? tl_matrix_examine(solver->matrix, true).is_symmetric : solver->op.is_symmetric != 0;
+}
+
 static bool annuls_a_translation(const talus_linear_solver *solver, double *scratch) {
     int64_t block = solver->options.block;
     for (int64_t axis = 0; axis < block; axis++) {
@@ -51,8 +55,7 @@ tl_label tl_attempt_label(const tl_attempt *attempt) {
 static const char *remedy_for(const tl_solving *job) {
     const talus_linear_solver *solver = job->solver;
     tl_method method = solver->attempts[solver->current].method;
-    if ((method == TL_CG || method == TL_MINRES) && solver->matrix &&
-        !tl_matrix_examine(solver->matrix, true).is_symmetric)
+    if ((method == TL_CG || method == TL_MINRES) && !tl_is_symmetric(solver))
         return "it needs a symmetric matrix, so use gmres or bicgstab";
     if (job->end == TL_KRYLOV_INDEFINITE)
         return "use minres with jacobi, or gmres";

@@ -121,11 +121,12 @@ def test_inspect(talus):
 
 
 @pytest.mark.parametrize("env", [{}, NO_SUITESPARSE])
-@pytest.mark.parametrize("name", ["LFAT5", "west0067", "bcsstk13"])
+@pytest.mark.parametrize("name", ["LFAT5", "west0067", pytest.param("bcsstk13", marks=pytest.mark.slow)])
 def test_collected_matrices_need_no_flags(solve, shared, name, env):
     assert solve(shared / f"data/matrices/{name}.mtx", env=env)[0]["residual"] <= 1e-8
 
 
+@pytest.mark.slow
 def test_rigid_body_modes(solve, problems, quick_device):
     a, coordinates = problems["elasticity"](6)
     np.savetxt("nodes.csv", coordinates, delimiter=",")
@@ -134,6 +135,7 @@ def test_rigid_body_modes(solve, problems, quick_device):
     assert result["iterations"] < min(20, 0.8 * solve(a, "--block", 3, "--device", quick_device)[0]["iterations"])
 
 
+@pytest.mark.slow
 def test_iterations_stay_flat(talus, solve, problems, quick_device):
     figures = talus.json("bench", "solve", 12, "--device", quick_device)
     assert (figures["rows"], figures["entries"]) == (12**3, problems["poisson"](12)[0].nnz)
@@ -182,6 +184,18 @@ def test_falling_short(solve, problems):
     assert "allow a larger tolerance" in solve(a, "--tol", 1e-30, status=1)[0]["error"]
     skewed = a + 3 * scipy.sparse.triu(a, 1)
     assert "needs a symmetric matrix" in solve(skewed, "--method", "cg", status=1)[0]["error"]
+    assert "indefinite" in solve(np.diag([1, -1]), "--method", "cg", "--precond", "none", status=1)[0]["error"]
+
+
+def test_ilu_outlives_a_negative_pivot(solve, quick_device):
+    kershaw = [[3, -2, 0, 2], [-2, 3, -2, 0], [0, -2, 3, -2], [2, 0, -2, 3]]  # definite, but its ILU(0) is not
+    assert solve(kershaw, "--precond", "ilu0", "--device", quick_device)[0]["iterations"] <= 4
+
+
+@pytest.mark.slow
+def test_collected_matrices_by_chosen_methods(solve, shared):
+    solve(shared / "data/matrices/bcsstk13.mtx", "--precond", "ilu0")
+    assert "symmetric" in solve(shared / "data/matrices/west0067.mtx", "--method", "cg", status=1)[0]["error"]
 
 
 @pytest.mark.usefixtures("with_suitesparse")
