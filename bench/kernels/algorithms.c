@@ -54,8 +54,7 @@ static void sort(void *state) {
 
 static void compose(void *state) {
     const arrays *on = state;
-    check(talus_reduce(on->context, on->program, "compose", on->count / 2, talus_whole(on->x),
-                       talus_whole(on->y)));
+    check(talus_reduce(on->context, on->program, "compose", on->count / 2, talus_whole(on->x), talus_whole(on->y)));
 }
 
 void time_algorithms(talus_context *context) {
@@ -92,7 +91,7 @@ void time_algorithms(talus_context *context) {
         printf("| %s | %lld | %.4g | %.4g | %.0f%% |\n", rows[i].name, (long long)rows[i].count,
                1e3 * contenders[i].seconds, rate / 1e9, 100 * rate * contenders[0].seconds / (8 * (double)count));
     }
-    talus_buffer *all[] = { on.x, on.y, on.counts, on.unsorted, on.keys, on.values};
+    talus_buffer *all[] = {on.x, on.y, on.counts, on.unsorted, on.keys, on.values};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         talus_buffer_destroy(all[i]);
     talus_program_destroy(on.program);

@@ -24,7 +24,7 @@ typedef struct job {
     int64_t range[2];
     talus_argument values[MOST_VALUES];
     array arrays[MOST_ARRAYS]; /* the last is the result that is compared */
-    
+
 } job;
 
 static bool describe(int index, bool on_gpu, job *found) {
@@ -111,7 +111,8 @@ static void enter(talus_context *context, const job *work, entry *made) {
     for (int i = 0; i < MOST_ARRAYS && work->arrays[i].count; i++) {
         talus_buffer_info info = {sizeof info};
         const array *wanted = &work->arrays[i];
-made->buffers[made->array_count++] = random_buffer(context, wanted->type, wanted->count, wanted->low, wanted->high, 1);
+        made->buffers[made->array_count++] =
+            random_buffer(context, wanted->type, wanted->count, wanted->low, wanted->high, 1);
         made->arguments[made->argument_count++] = talus_whole(made->buffers[i]);
         check(talus_buffer_get_info(made->buffers[i], &info));
         made->for_peer.arrays[i] = info.address;
@@ -144,7 +145,7 @@ static void compare(const entry *ours, const entry *other) {
     } results[2];
     const array *result = &ours->work->arrays[ours->array_count - 1];
     int64_t bytes = bytes_of(result) < MOST_BYTES ? bytes_of(result) : MOST_BYTES;
-    int64_t unit =  bytes_of(result) / result->count;
+    int64_t unit = bytes_of(result) / result->count;
     for (int i = 0; i < 2; i++) {
         const entry *it = i ? other : ours;
         check(talus_buffer_read(it->context, it->buffers[it->array_count - 1], (bytes_of(result) - bytes) / unit,

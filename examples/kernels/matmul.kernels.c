@@ -20,8 +20,8 @@ TALUS_KERNEL(matmul, TILE *TILE / ROWS,
                 const int row = y * ROWS + r;
                 TALUS_GLOBAL const float *from_a = a + (int64_t)(top + row) * depth + start;
                 TALUS_GLOBAL const float *from_b = b + (int64_t)(start + row) * width + left;
-                of_a[row][x] = (top + row < height) & (x < depth - start) ? from_a[x] : 0;
-                of_b[row][x] = (start + row < depth) & (x < width - left) ? from_b[x] : 0;
+                of_a[row][x] = ((top + row < height) & (x < depth - start)) ? from_a[x] : 0;
+                of_b[row][x] = ((start + row < depth) & (x < width - left)) ? from_b[x] : 0;
             }
         }
         talus_each_item_2d_nosync(x, y, TILE) {

@@ -53,7 +53,7 @@ static void find_edges(talus_dtype dtype, int64_t bins, double low, double high,
         if (!find_key(dtype, p->type, low + offset, 1, &edges[p->bins]))
             break;
     }
-    p->lowest = p->bins ? edges[0] : 0;
+    p->lowest = edges[0];
     p->low = (float)low;
     p->scale = (float)(1 / width);
 }
@@ -92,7 +92,7 @@ static talus_status histogram(talus_context *context, int64_t count, const talus
     TL_TRY(tl_operand_take(context, "the array of counts", counts, bins, sizeof(int64_t), &operands[COUNTS]));
     if (tl_operands_overlap(&operands[INPUT], &operands[COUNTS]))
         return tl_fail(TALUS_BAD_INPUT, "the counts overlap the input; give arrays that are apart");
-    uint64_t *edges = malloc((size_t)bins * sizeof *edges);
+    uint64_t *edges = calloc((size_t)bins, sizeof *edges);
     if (!edges)
         return tl_out_of_memory();
     find_edges((talus_dtype)type, bins, low, high, edges, &p);

@@ -50,7 +50,7 @@ TALUS_HELPER void count_one(TALUS_IN_LOCAL uint32_t *near, TALUS_GLOBAL uint32_t
     if (bin >= LOCAL_BINS)
         add_to_count(counts, bin, 1);
     else if (bin >= 0)
-        talus_local_add(&near[bin], 1U);
+        talus_local_add(&near[bin], 1U); // NOLINT(clang-analyzer-core.uninitialized.Assign): every bin was cleared
 }
 
 TALUS_KERNEL(count_bins, GROUP,

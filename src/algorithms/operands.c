@@ -44,7 +44,8 @@ talus_status tl_operand_take(talus_context *context, const char *name, const tal
         return tl_fail(TALUS_BAD_INPUT, "the count is %" PRId64 "; give one from 0 to 2^46", count);
     tl_device *device = tl_context_device(context);
     const talus_buffer *buffer = argument->kind == TALUS_GIVEN_BUFFER ? argument->pointer : NULL;
-    int64_t unit = type == TALUS_RAW ? 1 : (int64_t)tl_dtype_size((talus_dtype)type), first = buffer ? argument->integer : 0;
+    int64_t unit = type == TALUS_RAW ? 1 : (int64_t)tl_dtype_size((talus_dtype)type),
+            first = buffer ? argument->integer : 0;
     int64_t all = buffer ? buffer->count : argument->count;
     if (first < 0 || first > all)
         return tl_fail(TALUS_BAD_INPUT, "%s starts at element %" PRId64 " of %" PRId64 "; start within it", name, first,

@@ -70,7 +70,12 @@ def test_it_trains_as_built_in_layers_do(talus, job, quick_device, dtype):
     if dtype == "bf16" and quick_device == "cpu":
         pytest.skip("the CPU's tensors stay f32")
     other = {"type": "tanh", "name": "other"}
-    own = {"type": "kernel", "kernel": "f", "source": PRODUCT.splitlines(), "inputs": ["conv", "other"]}
+    own: dict[str, object] = {
+        "type": "kernel",
+        "kernel": "f",
+        "source": PRODUCT.splitlines(),
+        "inputs": ["conv", "other"],
+    }
     own |= {"channels_last": True, "values": [{"name": "gain", "value": 1.5}], "bias_shape": [4]}
     own |= {"bias": {"init": "constant", "init_value": 0}}
     built_in = [
@@ -140,7 +145,7 @@ def test_a_models_code_runs_only_when_trusted(talus, job, tmp_path):
 
 
 def test_a_stored_model_still_runs(talus, job, root):
-    inputs = job.write_array("three.npy", np.float32([[1, 2, 3]]))
+    inputs = job.write_array("three.npy", np.array([[1, 2, 3]], np.float32))
     printed = talus.json("predict", root / "tests/formats/kernel-layer.talus", inputs, "--output", "shift", TRUST)
     assert printed["outputs"] == [[2.5, 3.5, 4.5]]
 

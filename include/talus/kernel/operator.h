@@ -123,7 +123,9 @@
 #define TALUS_OPERATOR(name, type, identity, combine) \
     typedef type name##_element_; \
     TALUS_HELPER type name##_identity_(void) { return identity; } \
-    TALUS_HELPER type name##_combine_(type talus_left_, type talus_right_) { return combine(talus_left_, talus_right_); } \
+    TALUS_HELPER type name##_combine_(type talus_left_, type talus_right_) { \
+        return combine(talus_left_, talus_right_); \
+    } \
     TALUS_OPERATOR_HELPERS_(name, name##_element_, name##_identity_(), name##_combine_) \
     TALUS_OPERATOR_REDUCE_(name, name##_element_) \
     TALUS_OPERATOR_SCAN_(name, name##_element_, name##_identity_(), name##_combine_) \

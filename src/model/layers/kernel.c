@@ -39,8 +39,8 @@ static talus_status read_opened(tl_model *model, settings *own, tl_file_beside *
     TL_TRY(tl_file_beside_read(opened, 0, text, length));
     TL_TRY(check_text(own->file, text, length));
     for (char *at = text; (at = strchr(at, '\r')); at++) /* alone, it ends a line */
- *at = at[1] == '\n' ? '\r' : '\n';
- *list = text + (strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0);
+        *at = at[1] == '\n' ? '\r' : '\n';
+    *list = text + (strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0);
     own->source = (tl_texts){1, list};
     return TALUS_OK;
 }
@@ -74,8 +74,8 @@ static talus_status infer_kernel(tl_model *model, tl_layer *layer) {
     }
     for (int role = TL_WEIGHT; role <= TL_BIAS; role++) {
         if (own->parameter_shapes[role].count > TL_MAX_RANK)
- return tl_fail(TALUS_BAD_INPUT, "a parameter has at most %d axes; join some", TL_MAX_RANK);
- tl_parameter wanted = {.kind = TL_REAL_PARAMETER,
+            return tl_fail(TALUS_BAD_INPUT, "a parameter has at most %d axes; join some", TL_MAX_RANK);
+        tl_parameter wanted = {.kind = TL_REAL_PARAMETER,
                                .is_bias = role == TL_BIAS,
                                .shape = parameter_shape(own, role),
                                .fan_in = channels,
@@ -124,7 +124,7 @@ tl_value *tl_kernel_layer_apply(tl_graph *graph, const tl_model *model, const tl
     tl_user_value *values =
         tl_graph_alloc(graph, (size_t)count + 1 + TL_LENGTH(of_x) + TL_LENGTH(of_y), sizeof *values);
     const char *source = join_lines(graph, own->source);
-    if (graph->status != TALUS_OK)
+    if (graph->status != TALUS_OK || !operands[0])
         return NULL;
     int64_t rows = operands[0]->shape.dims[0];
     for (int i = 0; i < count; i++)

@@ -24,9 +24,8 @@ static const tl_value *operand_of(const tl_node *node, int place) {
     return place < node->input_count ? node->inputs[place].value : node->outputs[0].value;
 }
 
-/* The tensors are in `buffers` on a GPU, and at `addresses` on the CPU. */
-static talus_status launch(const bound_kernel *bound, tl_stream *stream, const tl_team *team, const tl_buffer *buffers,
-                           void *const *addresses) {
+static talus_status launch(const bound_kernel *bound, tl_stream *stream, const tl_team *team,
+                           const tl_buffer *buffers) {
     talus_buffer views[MOST_ARGUMENTS];
     talus_argument arguments[MOST_ARGUMENTS];
     for (int i = 0; i < bound->count; i++) {
@@ -35,20 +34,22 @@ static talus_status launch(const bound_kernel *bound, tl_stream *stream, const t
         if (place == NO_OPERAND)
             continue;
         const tl_value *value = operand_of(bound->node, place);
-        tl_buffer memory = buffers ? buffers[place] : (tl_buffer){addresses[place], tl_value_bytes(value)};
-        views[i] = (talus_buffer){bound->device, memory, 0, value->dtype, value->count};
+        views[i] = (talus_buffer){bound->device, buffers[place], 0, value->dtype, value->count};
     }
     return tl_launch_bare(stream, team, bound->kernel, 1, &bound->range, bound->count, arguments);
 }
 
 static talus_status run_on_gpu(const void *state, tl_stream *stream, const tl_buffer *buffers) {
-    return launch(state, stream, NULL, buffers, NULL);
+    return launch(state, stream, NULL, buffers);
 }
 
 /* Only an argument could fail it, and each was checked when it was bound. */
-static void run_on_cpu(const tl_task *task, const tl_team *team, void *const *buffers, void *scratch) {
+static void run_on_cpu(const tl_task *task, const tl_team *team, void *const *addresses, void *scratch) {
     (void)scratch;
-    (void)launch(task->state, NULL, team, NULL, buffers);
+    tl_buffer buffers[TL_USER_TENSORS + 1] = {0};
+    for (int i = 0; i <= task->node->input_count; i++)
+        buffers[i] = (tl_buffer){addresses[i], tl_value_bytes(operand_of(task->node, i))};
+    (void)launch(task->state, NULL, team, buffers);
 }
 
 static void release(const tl_task *task) {
