@@ -147,6 +147,8 @@ __global__ void matmul(int height, int width, int depth, const float *__restrict
             of_b[row][x] = start + row < depth && left + x < width ? b[(start + row) * width + left + x] : 0;
         }
         __syncthreads();
+
+#pragma unroll
         for (int k = 0; k < TILE; k++)
             for (int r = 0; r < ROWS; r++)
                 sums[r] += of_a[y * ROWS + r][k] * of_b[k][x];

@@ -25,9 +25,9 @@ TALUS_KERNEL(mandelbrot, 64,
     }
     talus_each_item_lockstep(i, going, (talus_own(count, i) < limit) & is_inside(talus_own(x, i), talus_own(y, i))) {
         float a = talus_own(x, i), b = talus_own(y, i);
-        int turns_inside = 0;
+        int turns_inside = 1;
         for (int turn = 0; turn < TURNS; turn++) {
-            turns_inside += is_inside(a, b);
+            turns_inside += turn > 0 && is_inside(a, b);
             const float next = fma(a, a, fma(-b, b, talus_own(cx, i)));
             b = fma(a + a, b, cy), a = next;
         }

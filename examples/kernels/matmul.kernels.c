@@ -1,4 +1,5 @@
-/* c = a b, by tiles in local memory. A group of 32 by 4 items makes a 32x32 tile of c, and each item 8 of its rows. */
+/* c = a b, by tiles in local memory. A group of 32 by 4 items makes a 32x32 tile of c, and each item 8 of its rows.
+ * Places are ints, so a matrix has under 2^31 elements. */
 #include <talus/kernel.h>
 
 TALUS_KERNEL_FILE(matmul_kernels);
@@ -16,16 +17,17 @@ TALUS_KERNEL(matmul, TILE *TILE / ROWS,
             talus_own(sums[r], i) = 0;
     for (int start = 0; start < depth; start += TILE) {
         talus_each_item_2d(x, y, TILE) {
-            for (int r = 0; r < ROWS; r++) {
+            TALUS_GLOBAL const float *from_a = &a[(top + y * ROWS) * depth + start] + x;
+            TALUS_GLOBAL const float *from_b = &b[(start + y * ROWS) * width + left] + x;
+            for (int r = 0; r < ROWS; r++, from_a += depth, from_b += width) {
                 const int row = y * ROWS + r;
-                TALUS_GLOBAL const float *from_a = a + (int64_t)(top + row) * depth + start;
-                TALUS_GLOBAL const float *from_b = b + (int64_t)(start + row) * width + left;
-                of_a[row][x] = ((top + row < height) & (x < depth - start)) ? from_a[x] : 0;
-                of_b[row][x] = ((start + row < depth) & (x < width - left)) ? from_b[x] : 0;
+                of_a[row][x] = ((top + row < height) & (start + x < depth)) ? *from_a : 0;
+                of_b[row][x] = ((start + row < depth) & (left + x < width)) ? *from_b : 0;
             }
         }
         talus_each_item_2d_nosync(x, y, TILE) {
             float part[ROWS] = {0};
+            TALUS_UNROLL
             for (int k = 0; k < TILE; k++)
                 for (int r = 0; r < ROWS; r++)
                     part[r] += of_a[y * ROWS + r][k] * of_b[k][x];
@@ -36,6 +38,6 @@ TALUS_KERNEL(matmul, TILE *TILE / ROWS,
     for (int r = 0; r < ROWS; r++)
         talus_each_item_2d_nosync(x, y, TILE) {
             if (top + y * ROWS + r < height && left + x < width)
-                c[(int64_t)(top + y * ROWS + r) * width + left + x] = talus_own(sums[r], y * TILE + x);
+                c[(top + y * ROWS + r) * width + left + x] = talus_own(sums[r], y * TILE + x);
         }
 }

@@ -22,8 +22,9 @@ TALUS_KERNEL(nbody, 256,
     }
     for (int start = 0; start < count; start += TALUS_GROUP_SIZE) {
         talus_each_item(i) {
-            const vector weightless = {0, 0, 0, 0};
-            tile[i] = start + i < count ? positions[start + i] : weightless;
+            tile[i] = positions[talus_min(start + i, count - 1)];
+            if (start + i >= count)
+                tile[i].w = 0;
         }
         for (int j = 0; j < TALUS_GROUP_SIZE; j++) {
             const vector other = tile[j];
