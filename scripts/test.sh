@@ -16,7 +16,7 @@ export ASAN_OPTIONS=allocator_may_return_null=1:protect_shadow_gap=0:handle_sigi
 export LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0
 
 sources() {
-    find cli examples include src tests -type f -regextype posix-extended -regex ".*\.($1)" | sort
+    find cli examples include python src tests -type f -regextype posix-extended -regex ".*\.($1)" | sort
 }
 
 # pytest uses one processor, so all that can use several runs at a lower priority and fills the rest.

@@ -66,6 +66,14 @@ def sort(keys: Any, values: Any = None, *, descending: bool = False, device: str
     return results[0] if values is None else results
 
 
+def _extremes(x: Any, device: str | Context | None) -> tuple[float, float]:
+    if math.prod(x.shape) == 0:
+        return 0, 1
+    if isinstance(x, np.ndarray):
+        return float(x.min()), float(x.max())
+    return float(reduce(x, "min", device=device)), float(reduce(x, "max", device=device))
+
+
 def histogram(
     x: Any,
     bins: int = 10,
@@ -77,9 +85,7 @@ def histogram(
     x = readable("x", x)
     if operator.index(bins) < 1:
         raise Error(f"bins is {bins}; give a number above 0")
-    low, high = range or (
-        [float(reduce(x, op, device=device)) for op in ("min", "max")] if math.prod(x.shape) else (0, 1)
-    )
+    low, high = _extremes(x, device) if range is None else range
     if low == high:
         low, high = low - 0.5, high + 0.5
     counts = np.empty(bins, np.int64)

@@ -72,6 +72,8 @@ class Sources:
         if all(map(is_path, parts)):
             return _native.data_open((encode("data", ",".join(map(os.fspath, parts))),), True, self._table)
         first = parts[0]
+        if isinstance(first, Mapping):
+            raise Error("the data is a dict; give its arrays in order, the inputs first")
         if (
             len(parts) == 1
             and hasattr(first, "__getitem__")

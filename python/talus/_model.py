@@ -94,9 +94,9 @@ def _make(source: bytes | _native.Handle, is_json: bool, options: Mapping[str, A
         "tf32": dtype == "tf32",
         "tuning": _TUNE_DETERMINISTIC if options.get("deterministic") else _TUNE_ALWAYS * bool(options.get("tune")),
     }
-    shape = on_host("input_shape", () if options.get("input_shape") is None else options["input_shape"])
-    if shape.size and shape.dtype.kind == "f":
-        raise Error(f"input_shape takes whole numbers, such as (3, 227, 227), not {options['input_shape']}")
+    shape = np.asarray(() if options.get("input_shape") is None else options["input_shape"])
+    if shape.size and shape.dtype.kind not in "iu":
+        raise Error(f"input_shape takes whole numbers, such as (3, 227, 227), not {options['input_shape']!r}")
     return _native.model_make(source, is_json, values, settings(options.get("set")), shape.astype(np.int64))
 
 
@@ -158,6 +158,12 @@ class Model:
             return np.asarray(_native.predict(self._handle, [on_host("x", inputs[0])], values))
         if not inputs:
             raise Error("there is nothing to predict from; give an array for each of the model's inputs")
+        if len(inputs) > 1 and not is_path(inputs[0]):
+            wanted = _native.model_info(self._handle)["input_count"]
+            if len(inputs) > wanted:
+                raise Error(
+                    f"{len(inputs)} arrays were given, but the model takes {wanted}; put the items in one array"
+                )
         first = inputs[0]
         family = family_of(first)
         if len(inputs) == 1 and (taken := family.take(first)) and family.dtype(first) in _CARD_READY:

@@ -90,6 +90,16 @@ def test_the_collectives_give_what_numpy_gives(kernels, dtype):
         assert_array_equal(given, x)
 
 
+@pytest.mark.skipif(not os.environ.get("TALUS_TEST_THOROUGH"), reason="it compiles for 3 s; set TALUS_TEST_THOROUGH")
+def test_an_operator_of_ones_own_keeps_its_order():
+    kernels = talus.Kernels("""#include <talus/kernel/operator.h>
+        TALUS_HELPER int32_t latest(int32_t a, int32_t b) { return b ? b : a; }
+        TALUS_OPERATOR(fill, int32_t, 0, latest);""")
+    gaps = np.array([0, 4, 0, 0, 2, 0], np.int32)
+    assert talus.scan(gaps, "fill", kernels=kernels).tolist() == [0, 4, 4, 4, 2, 2]
+    assert talus.reduce(talus.array(gaps), "fill", kernels=kernels) == 2
+
+
 def test_a_fault_in_a_file_is_told_at_its_line(tmp_path):
     (tmp_path / "mine.c").write_text(SOURCE.replace("+= a *", "+= b *"))
     with pytest.raises(talus.Error, match=r"mine\.c:4"):

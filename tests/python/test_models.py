@@ -121,6 +121,13 @@ def test_a_result_outlives_its_model_and_can_be_written(definition, points):
     assert_allclose(y, np.tile([1, 3], (300, 1)), rtol=1e-5)
 
 
+def test_a_run_writes_its_log_and_report(fresh, points, tmp_path):
+    fresh.fit(*points, steps=4, log=tmp_path / "log.csv", report_every=2, report="run.html", tensorboard="board")
+    assert np.genfromtxt("log.csv", delimiter=",", names=True)["step"].tolist() == [2, 4]
+    assert "hidden" in (tmp_path / "run.html").read_text()
+    assert len(list((tmp_path / "board").glob("events.out.tfevents.*"))) == 1
+
+
 def test_a_table_brings_its_class_names(points, tmp_path):
     rows = [f"{['odd', 'same'][label]},{a},{b}" for (a, b), label in zip(*points, strict=True)]
     (tmp_path / "signs é.csv").write_text("\n".join(["kind,a,b", *rows]))
@@ -224,6 +231,9 @@ def test_bad_input_is_explained_and_leaves_the_model_usable(trained, points):
         "it is complex64": lambda: model(x * 1j),
         "it is None": lambda: model(None),
         "not an array of real numbers": lambda: model([[1, 2], [3]]),
+        "2 arrays were given, but the model takes 1": lambda: model(x, x),
+        "the data is a dict": lambda: model.fit({"x": x}),
+        "input_shape takes whole numbers": lambda: talus.load("mlp", input_shape="1x28x28"),
         "nothing to predict": model,
         "hidden": lambda: model(x, output="hiden"),
         "absent/net.talus": lambda: model.save("absent/net.talus"),
