@@ -94,9 +94,11 @@ void talus_checked_point_(int64_t x, int64_t y, int64_t z);
 #if defined(TALUS_ONE_VERSION) || !defined(__x86_64__) || !defined(__OPTIMIZE__)
 #define TALUS_VECTOR_ENTRIES_(name, loop, arguments)
 #define TALUS_VECTOR_NAMES_(name) 0, 0
-#elif defined(TALUS_FROM_STRING_) /* the flags name this processor's instructions */
-#define TALUS_VECTOR_ENTRIES_(name, loop, arguments)                                                                   \
-    TALUS_ENTRY_(talus_vector_##name, , int, loop, talus_body_##name, arguments)
+#elif defined(TALUS_FROM_STRING_) /* the flags name this processor's instructions, and groups need no second entry */
+#define TALUS_VECTOR_ENTRIES_(name, loop, arguments) TALUS_##loop##_ENTRY_(name, arguments)
+#define TALUS_ITEM_ENTRY_(name, arguments) TALUS_ENTRY_(talus_vector_##name, , int, ITEM, talus_body_##name, arguments)
+#define TALUS_GROUP_ENTRY_(name, arguments)                                                                            \
+    static talus_entry_ talus_vector_##name __attribute__((alias("talus_plain_" #name)));
 #define TALUS_VECTOR_NAMES_(name) talus_vector_##name, talus_vector_##name
 #else
 #ifdef __clang__
