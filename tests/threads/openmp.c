@@ -34,9 +34,10 @@ void GOMP_parallel(void (*work)(void *), void *context, unsigned threads, unsign
     member *team = calloc((size_t)size, sizeof *team);
     if (!team)
         abort();
-    for (int rank = 0; rank < size; rank++) {
+    team[0] = (member){work, context, 0, size};
+    for (int rank = 1; rank < size; rank++) {
         team[rank] = (member){work, context, rank, size};
-        if (rank > 0 && pthread_create(&team[rank].thread, NULL, take_part, &team[rank]) != 0)
+        if (pthread_create(&team[rank].thread, NULL, take_part, &team[rank]) != 0)
             abort();
     }
     take_part(&team[0]);
