@@ -125,7 +125,9 @@ def main() -> None:
         start = time.perf_counter()
         compliance, done = optimise(solver, given.filter, given.iterations)
         seconds = time.perf_counter() - start
-        print(f"{solver:16} {seconds:7.3f} s  {done} iterations  compliance {compliance:.4f}  {seconds / own:.1f} times")
+        print(
+            f"{solver:16} {seconds:7.3f} s  {done} iterations  compliance {compliance:.4f}  {seconds / own:.1f} times"
+        )
 
 
 if __name__ == "__main__":

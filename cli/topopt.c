@@ -12,7 +12,7 @@ static const cli_flag flags[] = {
     {"--volume", CLI_POSITIVE, "V", "the share of the domain to fill (default: 0.5)"},
     {"--penalty", CLI_POSITIVE, "P", "the power of density that gives stiffness (default: 3)"},
     {"--radius", CLI_POSITIVE, "R", "of the filter, in elements (default: 2.4)"},
-    {"--filter", CLI_TEXT, "F", "density (default), sensitivity or heaviside"},
+    {"--filter", CLI_TEXT, "F", "density (default), sensitivity or heaviside", "density|sensitivity|heaviside"},
     {"--iterations", CLI_WHOLE, "N", "stop after so many in all (default: 1000); 0 previews the set-up"},
     {"--tol", CLI_POSITIVE, "T", "the true relative residual of each solve (default: 1e-5)"},
     {"--out", CLI_PATHS, "F[,F...]", "write the design as .png, .vtk, .stl or .npy; may be repeated"},

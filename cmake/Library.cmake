@@ -49,6 +49,10 @@ file(GLOB sparse_kernels src/sparse/product.real.kernels.c src/sparse/ilu.real.k
 set_property(SOURCE ${sparse_kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -ftree-slp-vectorize)
 set_property(SOURCE ${sparse_kernels} src/sparse/multigrid/levels.real.kernels.c APPEND PROPERTY COMPILE_DEFINITIONS
   TALUS_ONE_VERSION=)
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT TALUS_SANITIZE)
+  # It runs as fast so, and builds much sooner.
+  set_property(SOURCE src/topopt/kernels/solid.real.kernels.c APPEND PROPERTY COMPILE_OPTIONS -O2)
+endif()
 set_property(SOURCE ${kernel_files} APPEND PROPERTY COMPILE_DEFINITIONS TALUS_ANY_LOCAL_SIZE)
 
 # Kernels may include these headers.

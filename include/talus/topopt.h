@@ -14,7 +14,7 @@ typedef struct talus_topopt talus_topopt; /* a problem, and its design so far */
 typedef struct talus_topopt_options {
     size_t size;
     const char *device; /* as for a model */
-    int64_t threads;    /* on the CPU; default all that the process may use */
+    int64_t threads;    /* on the CPU; default as many as the mesh can keep busy */
     int64_t f32;        /* if not 0, results are f32 too: for devices without f64, and good to about four digits */
     /* Each is KEY.PATH=VALUE, such as "volume=0.3", and changes the problem as it is read. */
     const char *const *settings;
@@ -40,11 +40,11 @@ typedef struct talus_topopt_info {
     int64_t elements[3]; /* along x, y and z, of the whole part: mirrored in any planes of symmetry */
     int64_t load_cases;
     int64_t iterations, most_iterations;
-    int64_t converged; /* 1 if the next design would differ too little to go on */
-    double compliance; /* the work of the stated loads, summed over the cases by their weights */
-    double volume;     /* as a share of the domain */
-    double change;     /* the most by which a design variable would change next */
-    double residual;   /* true and relative, of the worst load case */
+    int64_t converged;    /* 1 if the next design would differ too little to go on */
+    double compliance;    /* the work of the stated loads, summed over the cases by their weights */
+    double volume;        /* as a share of the domain */
+    double change;        /* the most by which a design variable would change next */
+    double residual;      /* true and relative, of the worst load case */
     int64_t solver_steps; /* of conjugate gradients, in the last iteration */
     int64_t peak_bytes;   /* on the device */
     double seconds;       /* spent in talus_topopt_run */

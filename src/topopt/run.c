@@ -1,5 +1,6 @@
 /* The public calls that open a problem and optimise it. */
 #include "core/calls.h"
+#include "core/numbers.h"
 #include "core/os/clock.h"
 #include "topopt/handle.h"
 #include "topopt/output/part.h"
@@ -7,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_THREADS = 1024, MOST_SETTINGS = 1 << 20 };
+enum { MOST_THREADS = 1024, MOST_SETTINGS = 1 << 20, NODES_WORTH_A_THREAD = 10000 };
 
 static talus_status set_up(const char *source, const char *text, const talus_topopt_options *options,
                            talus_topopt *own) {
@@ -104,7 +105,8 @@ static talus_status start_on(talus_topopt *topopt, tl_device *device) {
     tl_optimiser *optimiser = &topopt->optimiser;
     if (topopt->type == TALUS_F64 && !device->has_f64)
         return tl_fail(TALUS_NO_DEVICE, "%s has no f64; add --dtype f32, or choose another device", device->name);
-    TL_TRY(tl_context_on(device, NULL, topopt->threads, &topopt->context));
+    int useful = (int)tl_min(device->processors, tl_ceil_div(topopt->structure.grid.count, NODES_WORTH_A_THREAD));
+    TL_TRY(tl_context_on(device, NULL, topopt->threads ? topopt->threads : useful, &topopt->context));
     TL_TRY(tl_optimiser_open(optimiser, topopt->context, topopt->type, &topopt->structure, resumed->field,
                              &resumed->stage));
     int64_t size = (int64_t)topopt->structure.grid.dimensions * topopt->structure.grid.stride;

@@ -95,7 +95,9 @@ def read_vtk(path):
     while field := re.compile(rb"\n(SCALARS|VECTORS) (\w+) float\n(LOOKUP_TABLE default\n)?").search(data, at):
         shape = (*nodes, 3) if field[1] == b"VECTORS" else tuple(nodes - 1)
         values = np.frombuffer(data, ">f4", np.prod(shape), field.end()).reshape(shape).astype(float)
-        found[field[2].decode()] = values.swapaxes(0, len(nodes) - 1)[..., : len(nodes) if shape[len(nodes) :] else None]
+        found[field[2].decode()] = values.swapaxes(0, len(nodes) - 1)[
+            ..., : len(nodes) if shape[len(nodes) :] else None
+        ]
         at = field.end() + 4 * values.size
     assert data[at:] == b"\n"
     return found

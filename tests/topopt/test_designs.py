@@ -4,8 +4,9 @@ import os
 
 import numpy as np
 import pytest
-from .oracle import Mesh, enclosed_by_stl, read_vtk, upright
 from PIL import Image
+
+from .oracle import Mesh, enclosed_by_stl, read_vtk, upright
 
 thorough = pytest.mark.skipif(not os.environ.get("TALUS_TEST_THOROUGH"), reason="set TALUS_TEST_THOROUGH")
 
@@ -67,7 +68,9 @@ def check_cantilever(topopt, tmp_path, elements, *flags, iterations=4):
     assert_close(fields["von_mises"], mesh.von_mises(density, u))
 
 
-@pytest.mark.parametrize("elements", [(37, 13), (2, 1), (1, 30), (13, 7, 3), (33, 8, 1), (3, 2, 35), (1, 1, 1)], ids=str)
+@pytest.mark.parametrize(
+    "elements", [(37, 13), (2, 1), (1, 30), (13, 7, 3), (33, 8, 1), (3, 2, 35), (1, 1, 1)], ids=str
+)
 def test_any_mesh_follows_a_direct_solve(topopt, tmp_path, elements):
     check_cantilever(topopt, tmp_path, elements)
 
@@ -104,7 +107,9 @@ def test_a_bar_in_tension_stretches_as_the_textbook_says(topopt, tmp_path, rank)
         "dimensions": [2, 0.5, 0.3][:rank],
         **({"thickness": 0.3} if rank == 2 else {}),
         "material": {"young_modulus": 210e9, "poisson_ratio": 0.25},
-        "supports": [{"on": face, "fix": axis} for face, axis in [("left", "x"), ("bottom", "y"), ("back", "z")][:rank]],
+        "supports": [
+            {"on": face, "fix": axis} for face, axis in [("left", "x"), ("bottom", "y"), ("back", "z")][:rank]
+        ],
         "loads": [{"on": "right", "pressure": -1e8}],
         "volume": 1,
     }

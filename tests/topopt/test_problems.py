@@ -95,9 +95,15 @@ def test_a_preview_shows_supports_and_loads_even_if_they_are_wrong(topopt, tmp_p
     assert (np.argwhere(red > blue + 100).min(0) > 0.8 * np.array(red.shape)).all()
 
 
+def test_a_small_volume_is_not_taken_for_convergence(topopt):
+    assert topopt(BEAM, "--volume", 0.01, "--iterations", 3)["iterations"] == 3
+
+
 def test_a_finer_mesh_keeps_a_files_places(topopt):
     refined = topopt(BEAM, "--size", "24x12", "--iterations", 1)
-    assert refined["compliance"] == pytest.approx(topopt("cantilever", "--size", "24x12", "--iterations", 1)["compliance"])
+    assert refined["compliance"] == pytest.approx(
+        topopt("cantilever", "--size", "24x12", "--iterations", 1)["compliance"]
+    )
 
 
 def test_resuming_gives_the_same_bits(topopt, tmp_path):
@@ -137,7 +143,9 @@ def test_the_schema_has_the_keys_that_talus_knows(topopt):
     places = [(unknown, SCHEMA)] + [({key: unknown}, listed[key]) for key in ("material", "heaviside")]
     places += [({key: [unknown]}, listed[key]["items"]) for key in ("supports", "loads", "load_cases", "regions")]
     for problem, schema in places:
-        assert set(topopt(problem, status=2)["error"].split("the keys here are ")[1].split(", ")) == set(schema["properties"])
+        assert set(topopt(problem, status=2)["error"].split("the keys here are ")[1].split(", ")) == set(
+            schema["properties"]
+        )
 
 
 def test_the_guides_problem_is_valid_and_runs(topopt):

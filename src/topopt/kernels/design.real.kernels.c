@@ -52,12 +52,17 @@ TALUS_HELPER real projected(real x, real threshold, real sharpness) {
     return (below + tanh(sharpness * (x - threshold))) / (below + tanh(sharpness * (1 - threshold)));
 }
 
+/* Never 0: the update needs the ratio of two slopes, however flat the projection is. */
+TALUS_HELPER real decay_by(real exponent) {
+    return exp(-talus_min(exponent, sizeof(real) == sizeof(float) ? 55 : 600));
+}
+
 TALUS_HELPER real projection_slope(real x, real threshold, real sharpness) {
     if (sharpness == 0)
         return 1;
     if (threshold == 0)
-        return sharpness * exp(-sharpness * x) + exp(-sharpness);
-    const real decay = exp(-2 * sharpness * fabs(x - threshold));
+        return sharpness * decay_by(sharpness * x) + exp(-sharpness);
+    const real decay = decay_by(2 * sharpness * fabs(x - threshold));
     return 4 * sharpness * decay / ((1 + decay) * (1 + decay)) /
            (tanh(sharpness * threshold) + tanh(sharpness * (1 - threshold)));
 }
@@ -124,11 +129,10 @@ TALUS_ITEM_KERNEL(make_even,
     field[own] = field[image] = (field[own] + field[image]) / 2;
 }
 
-/* Turns gains into what the optimality criterion wants of each variable, for a multiplier of 1. Where a sharp
- * projection has left no slope at all, the variable heads for the nearer bound. */
+/* Turns gains into what the optimality criterion wants of each variable, for a multiplier of 1. */
 TALUS_ITEM_KERNEL(aim, (TALUS_IN(real, design), TALUS_IN(real, costs), TALUS_INOUT(real, gains))) {
     const int64_t i = talus_id(0);
-    gains[i] = costs[i] > 0 ? design[i] * sqrt(gains[i] / costs[i]) : design[i] > 0 ? FLT_MAX : 0;
+    gains[i] = costs[i] > 0 ? design[i] * sqrt(gains[i] / costs[i]) : 0;
 }
 
 /* Sums the volume that the costs predict, which is exact without a projection. */

@@ -98,12 +98,14 @@ talus_status tl_topopt_read_keys(tl_topopt_problem *problem) {
     problem->heaviside = (tl_heaviside){.every = 50};
     problem->iterations = 1000;
     problem->move = 0.2;
-    problem->least_change = 0.01;
+    problem->least_change = NAN;
     problem->tolerance = 1e-5;
 
     tl_model owner = {0}; /* the reader uses its arena alone */
     talus_status status = tl_read_keys(&(tl_key_reader){&owner}, problem->json, TL_TABLES(problem_keys), problem);
     tl_arena_adopt(&problem->arena, &owner.arena);
+    if (isnan(problem->least_change))
+        problem->least_change = fmin(0.01, problem->volume / 10);
     if (!problem->heaviside.sharpness)
         problem->heaviside.sharpness = problem->heaviside.threshold ? 16 : 512;
     return status;
