@@ -4,6 +4,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Coarse levels cannot resolve thin members, and visiting them twice makes up for much of that. Finer ones cost too
+ * much for it, and the launches of coarser ones would outnumber all others. */
+enum { FIRST_REVISITED = 2, LAST_REVISITED = 5 };
+
+/* Above so many nodes a third level's stencils cost more time than the step or two that they save. */
+enum { MOST_STENCIL_NODES = 200000 };
+
 static int vector_size(const tl_grid *grid) {
     return grid->dimensions * grid->stride;
 }
@@ -62,7 +69,8 @@ static void add_level(tl_multigrid *multigrid, tl_grid grid, bool has_moduli) {
     tl_engine *engine = &multigrid->engine;
     int depth = multigrid->level_count++, size = vector_size(&grid);
     tl_grid_level *level = &multigrid->levels[depth];
-    *level = (tl_grid_level){grid, .sweeps = depth ? 2 : 1, .visits = depth >= 2 && depth <= 4 ? 2 : 1};
+    *level = (tl_grid_level){grid, .sweeps = depth ? 2 : 1,
+                             .visits = depth >= FIRST_REVISITED && depth <= LAST_REVISITED ? 2 : 1};
     if (has_moduli)
         level->moduli = tl_engine_reals(engine, grid.stride, NULL);
     else
@@ -78,7 +86,8 @@ void tl_multigrid_open(tl_multigrid *multigrid, talus_context *context, talus_dt
     tl_grid grid = structure->grid;
     *multigrid = (tl_multigrid){.stiffness = stiffness};
     tl_engine_open(&multigrid->engine, context, type, &grid);
-    int with_moduli = grid.dimensions - 1, most_unknowns = most_dense_unknowns(&grid);
+    int with_moduli = grid.dimensions == 2 ? 1 : grid.count / 64 > MOST_STENCIL_NODES ? 3 : 2;
+    int most_unknowns = most_dense_unknowns(&grid);
     add_level(multigrid, grid, true);
     while (multigrid->level_count <= with_moduli || grid.count * grid.dimensions > most_unknowns) {
         grid = coarser_than(&grid);

@@ -1,9 +1,9 @@
 /* A geometric multigrid cycle for the stiffness matrix, which is symmetric and positive definite.
  *
- * The first levels store only a modulus for each element: in three dimensions the second level's stencils alone would
- * take more memory than everything else. Later levels are Galerkin products, and the last is inverted. Smoothing is by
- * Jacobi sweeps, with Chebyshev's dampings, weighted so that no eigenvalue is above 1 whatever the design.
- * A multigrid owns its engine, and borrows the stiffness. */
+ * The first levels store only a mean modulus for each element: in three dimensions the second level's stencils alone
+ * would take more memory than everything else. Later levels are Galerkin products, and the last is inverted. Smoothing
+ * is by Jacobi sweeps, with Chebyshev's dampings, weighted so that no eigenvalue is above 1 whatever the design. A
+ * multigrid owns its engine, and borrows the stiffness. */
 #pragma once
 
 #include "topopt/solver/element.h"
