@@ -74,7 +74,7 @@ class Mesh:
                 energies += weight * np.einsum("ei,ij,ej->e", u, self.element, u)
             compliances.append(moduli(density) @ energies)
             wanted = x * np.sqrt((3 * density**2 * energies) @ weights / weights.sum(0))
-            low, high, bounds = 0, 1e9, (np.maximum(0, x - 0.2), np.minimum(1, x + 0.2))
+            low, high, bounds = 0.0, 1e9, (np.maximum(0, x - 0.2), np.minimum(1, x + 0.2))
             while high - low > 1e-3 * (high + low):
                 middle = (low + high) / 2
                 x = np.clip(wanted / np.sqrt(middle), *bounds)
@@ -89,7 +89,8 @@ def moduli(density):
 def read_vtk(path):
     """Each field, and the origin and spacing."""
     data = path.read_bytes()
-    found = {key: np.array(re.search(rb"\n%s (.*)" % key.encode(), data)[1].split(), float) for key in VTK_KEYS}
+    header = re.findall(rb"\n(DIMENSIONS|ORIGIN|SPACING) (.*)", data[: data.index(b"CELL_DATA")])
+    found = {key.decode(): np.array(numbers.split(), float) for key, numbers in header}
     nodes = found["DIMENSIONS"].astype(int)
     nodes, at = nodes[nodes > 1][::-1], 0
     while field := re.compile(rb"\n(SCALARS|VECTORS) (\w+) float\n(LOOKUP_TABLE default\n)?").search(data, at):
@@ -101,9 +102,6 @@ def read_vtk(path):
         at = field.end() + 4 * values.size
     assert data[at:] == b"\n"
     return found
-
-
-VTK_KEYS = "DIMENSIONS", "ORIGIN", "SPACING"
 
 
 def enclosed_by_stl(path):

@@ -180,7 +180,7 @@ def test_f32_gives_four_digits(topopt):
     assert compliances(result) == pytest.approx([1007.0221, 583.6279, 417.0593], rel=2e-4)
 
 
-def test_a_beam_too_slender_for_f32_is_still_solved(topopt):
+def test_a_beam_of_slender_proportions_is_solved(topopt):
     result = topopt("cantilever", "--size", "600x2", "--volume", 1, "--tol", 1e-4)
     mesh = Mesh((600, 2))
     held, forces = mesh.vector(bool), mesh.vector()

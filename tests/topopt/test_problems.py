@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import jsonschema
 import numpy as np
@@ -81,10 +82,13 @@ def test_bad_flags_are_refused_before_the_work(topopt, words, message):
 
 
 def test_a_tolerance_out_of_reach_fails_and_keeps_the_design(topopt, tmp_path):
-    result = topopt("cantilever", "--size", "100x2", "--tol", 1e-12, "--out", "a.npy", status=1)
+    beam = ("cantilever", "--size", "100x4", "--iterations", 3)
+    result = topopt(*beam, "--tol", 1e-12, "--out", "a.npy", "--checkpoint", "run", status=1)
     assert "raise the tolerance" in result["error"]
     assert result["residual"] > 1e-12
     assert (tmp_path / "a.npy").exists()
+    assert load_file(tmp_path / "run")["stage"][4] == 1  # multigrid has gone over to f64, and resumes so
+    assert topopt(*beam, "--resume", "run")["compliance"] == pytest.approx(topopt(*beam)["compliance"], rel=1e-5)
 
 
 @pytest.mark.parametrize(("supports", "status"), [([{"on": "left"}], 0), ([{"on": "left", "fix": "x"}], 2)])
@@ -128,6 +132,7 @@ def test_an_interrupted_run_keeps_its_work(talus, topopt, tmp_path):
     words = ["mbb", "--size", "30x10", "--set", "change=0", "--iterations", "1000000", "--device", "cpu", "--json"]
     command = [talus, "topopt", *words, "--checkpoint", "run", "--out", "a.npy"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr
         process.stderr.readline()
         process.send_signal(signal.SIGINT)
         stopped = json.loads(process.communicate()[0])
@@ -140,7 +145,9 @@ def test_an_interrupted_run_keeps_its_work(talus, topopt, tmp_path):
 def test_the_schema_has_the_keys_that_talus_knows(topopt):
     jsonschema.Draft7Validator.check_schema(SCHEMA)
     unknown, listed = {"?????": 0}, SCHEMA["properties"]
-    places = [(unknown, SCHEMA)] + [({key: unknown}, listed[key]) for key in ("material", "heaviside")]
+    places: list[tuple[object, Any]] = [(unknown, SCHEMA)] + [
+        ({key: unknown}, listed[key]) for key in ("material", "heaviside")
+    ]
     places += [({key: [unknown]}, listed[key]["items"]) for key in ("supports", "loads", "load_cases", "regions")]
     for problem, schema in places:
         assert set(topopt(problem, status=2)["error"].split("the keys here are ")[1].split(", ")) == set(

@@ -1,6 +1,9 @@
 /* From design variables to stiffness, and from energies to the next design. Ranges are whole fields, margins and all,
  * unless a kernel says otherwise. A gain is minus the slope of the compliance, and a cost is the slope of the volume.
  */
+#if !defined(TALUS_REAL_F64) && !defined(TALUS_ONE_VERSION) /* f32 is for GPUs */
+#define TALUS_ONE_VERSION
+#endif
 #include "topopt/kernels/common.kernel.h"
 
 TALUS_KERNEL_FILE(tl_topopt_design_kernels);

@@ -3,6 +3,9 @@
  * In the matrix-free product a group takes a tile of elements and marches along z. Each item keeps the face that it
  * shares with the next layer, so a step reads four nodes, and passes three corners' forces to its neighbours. */
 #define DIMENSIONS 3
+#if defined(TALUS_REAL_F64) && !defined(TALUS_ONE_VERSION) /* slow to compile, and seldom run */
+#define TALUS_ONE_VERSION
+#endif
 #include "topopt/kernels/levels.kernel.h"
 
 TALUS_KERNEL_FILE(tl_solid_kernels);

@@ -87,7 +87,7 @@ TALUS_ITEM_KERNEL(sweep, (TALUS_VAL(int, pivot), TALUS_VAL(real, noise), TALUS_I
                inverse = value > noise * diagonal[pivot] && value > 0 ? 1 / value : 0;
     const real own = from[row * size + column], beside = from[pivot * size + row], above = from[pivot * size + column];
     const real product = (row == pivot ? -1 : beside) * (column == pivot ? -1 : above);
-    to[row * size + column] = ((row == pivot) | (column == pivot) ? 0 : own) - product * inverse;
+    to[row * size + column] = (((row == pivot) | (column == pivot)) ? 0 : own) - product * inverse;
 }
 
 /* A group for each node, by the axes. */

@@ -44,8 +44,8 @@ static const double *component(const tl_part *part, int load_case, int axis) {
 
 void tl_part_displacement(const tl_part *part, int load_case, const int *at, double *vector) {
     int own[3] = {reflect(part, 0, at[0], 0), reflect(part, 1, at[1], 0), reflect(part, 2, at[2], 0)};
-    vector[2] = 0;
-    for (int axis = 0; axis < part->structure->grid.dimensions; axis++)
+    vector[0] = vector[1] = vector[2] = 0;
+    for (int axis = 0; axis < 3 && axis < part->structure->grid.dimensions; axis++)
         vector[axis] = (own[axis] + part->start[axis] == at[axis] ? 1 : -1) * part->structure->displacement_unit *
                        component(part, load_case, axis)[TL_INDEX(part->structure->grid, own)];
 }

@@ -77,7 +77,7 @@ static double follow(const scene *view, const double *start, double *place, doub
 static void draw_pixel(const scene *view, int column, int row) {
     static const double steel[3] = {0.72, 0.8, 0.9}, light[3] = {0.22, 0.78, 0.58};
     const tl_picture *picture = view->picture;
-    double start[3], place[3], normal[3] = {0}, lit = 0, length = 1e-300;
+    double start[3], place[3] = {0}, normal[3] = {0}, lit = 0, length = 1e-300;
     for (int axis = 0; axis < 3; axis++)
         start[axis] = (column + 0.5 - picture->view[0][3]) * view->steps[0][axis] +
                       (row + 0.5 - picture->view[1][3]) * view->steps[1][axis] -

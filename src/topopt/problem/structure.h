@@ -40,9 +40,11 @@ void tl_structure_release(tl_structure *structure);
 talus_status tl_structure_check_supports(const tl_structure *structure);
 
 /* Loops over the box from `low` up to, but not including, `high`. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it takes a name
 #define TL_EACH_IN_BOX(at, low, high)                                                                                  \
     for (int at[3] = {0, 0, (low)[2]}; at[2] < (high)[2]; at[2]++)                                                     \
         for (at[1] = (low)[1]; at[1] < (high)[1]; at[1]++)                                                             \
             for (at[0] = (low)[0]; at[0] < (high)[0]; at[0]++)
+// NOLINTEND(bugprone-macro-parentheses)
 #define TL_EACH_UP_TO(at, high) TL_EACH_IN_BOX(at, ((int[3]){0}), high)
 #define TL_INDEX(grid, at) TL_AT(grid, (at)[0], (at)[1], (at)[2])

@@ -6,8 +6,8 @@
 /* The roots of Chebyshev's polynomial of the fourth kind. The weights' bound is not sharp, so the interval ends short
  * of 1, by as much as leaves the polynomial below 1 in size there. */
 double tl_level_damping(const tl_grid_level *level, int sweep) {
-    double root = sin((sweep + 1) * M_PI / (2 * level->sweeps + 1));
-    return 1 / (root * root * (1 - 0.3 / level->sweeps));
+    const double shortfall = 0.3, root = sin((sweep + 1) * M_PI / (2 * level->sweeps + 1));
+    return 1 / (root * root * (1 - shortfall / level->sweeps));
 }
 
 /* A vector that the blend does not use is given as `x`, which is in the cache anyway. */
