@@ -33,6 +33,13 @@
 #define TALUS_WIDE_
 #endif
 
+/* For the last, ragged run. A GPU must unroll it to keep the run in registers; elsewhere that only slows the build. */
+#ifdef TALUS_ON_CPU
+#define TALUS_RAGGED_ _Pragma("GCC unroll 1")
+#else
+#define TALUS_RAGGED_ TALUS_UNROLL
+#endif
+
 /* clang-format off */
 // NOLINTBEGIN(bugprone-macro-parentheses): these take types and names
 #define TALUS_OPERATOR_HELPERS_(name, type, identity, combine) \
@@ -41,7 +48,7 @@
             TALUS_COPY_RUN_(type, run, x + first); \
             return; \
         } \
-        TALUS_UNROLL for (int k = 0; k < TALUS_RUN_(type); k++) { \
+        TALUS_RAGGED_ for (int k = 0; k < TALUS_RUN_(type); k++) { \
             run[k] = identity; \
             if (first + k < count) \
                 run[k] = x[first + k]; \
@@ -52,7 +59,7 @@
             TALUS_COPY_RUN_(type, y + first, run); \
             return; \
         } \
-        TALUS_UNROLL for (int k = 0; k < TALUS_RUN_(type); k++) \
+        TALUS_RAGGED_ for (int k = 0; k < TALUS_RUN_(type); k++) \
             if (first + k < count) \
                 y[first + k] = run[k]; \
     } \
