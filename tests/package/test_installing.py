@@ -78,7 +78,8 @@ def test_programs_build_by_cmake(tree, stranger, tool, root):
     check_programs(stranger, "build")
     expected = sum(2.5 * i / 7 + i % 10 for i in range(100_003))
     for library in "talus", "cpu_only":
-        assert float(stranger(f"build/saxpy_{library}").split()[-1]) == pytest.approx(expected, rel=1e-5)
+        (total,) = re.findall(r"the sum is (\S+)", stranger(f"build/saxpy_{library}"))
+        assert float(total) == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.packages
