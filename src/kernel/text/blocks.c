@@ -112,7 +112,7 @@ talus_status tl_vet_assignments(const tl_tokens *code, int body, int end) {
         int known = 0;
         while (known < count && tl_compare_tokens(names[known], token) != 0)
             known++;
-        if (i >= block_end && known == count && count < MOST_NAMES && !tl_token_is_among(token - 1, " . > ("))
+        if (i >= block_end && known == count && count < MOST_NAMES && !tl_token_is_among(token - 1, " . > ( "))
             names[count++] = token;
         else if (i < block_end && known < count && i - head < LONGEST_BLOCK && is_assigned(code, i) &&
                  !may_be_declared(code, head, i) && !is_in_head(code, head, i))
