@@ -68,6 +68,7 @@ def check_cantilever(topopt, tmp_path, elements, *flags, iterations=4):
     assert_close(fields["von_mises"], mesh.von_mises(density, u))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "elements", [(37, 13), (2, 1), (1, 30), (13, 7, 3), (33, 8, 1), (3, 2, 35), (1, 1, 1)], ids=str
 )
@@ -180,6 +181,7 @@ def test_f32_gives_four_digits(topopt):
     assert compliances(result) == pytest.approx([1007.0221, 583.6279, 417.0593], rel=2e-4)
 
 
+@pytest.mark.slow
 def test_a_beam_of_slender_proportions_is_solved(topopt):
     result = topopt("cantilever", "--size", "600x2", "--volume", 1, "--tol", 1e-4)
     mesh = Mesh((600, 2))
@@ -207,6 +209,7 @@ def test_the_surface_of_any_shape_is_closed(topopt, tmp_path, shape):
     assert enclosed_by_stl(tmp_path / "a.stl")[0] == pytest.approx(domain.sum(), rel=0.25)
 
 
+@pytest.mark.slow
 def test_the_surface_has_the_designs_size_and_volume(topopt, tmp_path):
     topopt("mbb", "--set", "dimensions=[3, 1]", "--set", "thickness=0.1", "--iterations", 25, "--out", "a.stl")
     volume, low, high = enclosed_by_stl(tmp_path / "a.stl")
