@@ -134,14 +134,14 @@ static void each_method_finds_the_minimum_with_any_history(void **state) {
 static void sums_need_no_doubles(void **state) {
     open_if_quick(*state)->has_f64 = false;
     for (int method = 0; method < 3; method++) {
-        problem *p = pose_springs(0, state, 3001, TALUS_F32, method == 1);
+        problem *p = pose_springs(1, state, 3001, TALUS_F32, method == 1);
         p->options.gradient_tolerance = 1e-4;
         p->options.l1 = method == 2 ? 1.5 : 0;
         p->options.l1_count = p->n;
         assert_ok(solve(p));
         assert_optimal(p, 2e-4);
     }
-    assert_fails(solve(pose_springs(0, state, 9, TALUS_F64, false)), TALUS_NO_DEVICE, "has no f64");
+    assert_fails(solve(pose_springs(1, state, 9, TALUS_F64, false)), TALUS_NO_DEVICE, "has no f64");
 }
 
 static void the_kernels_compile_for_cuda(UNUSED void **state) {
@@ -184,7 +184,6 @@ static void two_searches_at_once_each_equal_one_alone(void **state) {
     for (int i = 0; i < 2; i++) {
         tl_thread_join(&threads[i]);
         problem *alone = pose_springs(0, state, together[i]->n, together[i]->dtype, together[i]->is_bounded);
-        alone->options.threads = 2;
         solve(alone);
         assert_true(alone->result.iterations > 5 && alone->result.evaluations == together[i]->result.evaluations);
         assert_memory_equal(alone->x, together[i]->x, sizeof alone->x);
