@@ -11,8 +11,9 @@ typedef struct tl_grid_launch {
     tl_entry *entry;
     uint32_t groups[3], group_size[3];
     int argument_count;
-    void **arguments;    /* a pointer to each */
-    const size_t *sizes; /* of each */
+    void **arguments;     /* a pointer to each */
+    const size_t *sizes;  /* of each */
+    bool may_start_early; /* as in tl_launch */
 } tl_grid_launch;
 
 /* Each release accepts NULL. */

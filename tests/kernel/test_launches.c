@@ -256,6 +256,26 @@ static void buffers_sequences_and_events(void **state) {
     talus_buffer_destroy(buffer);
 }
 
+/* Small launches may start early on CUDA, and each here reads, as a TALUS_IN, what the last wrote. */
+static void launches_see_those_before_them(void **state) {
+    enum { COUNT = 1000, TURNS = 500 };
+    static float values[3 * COUNT];
+    bench b = open_bench(state);
+    talus_buffer *buffer;
+    for (int i = 0; i < 3 * COUNT; i++)
+        values[i] = i < 2 * COUNT ? 0 : 1;
+    assert_ok(talus_buffer_create(b.context, TALUS_F32, 3 * COUNT, &buffer));
+    assert_ok(talus_buffer_write(b.context, buffer, 0, 3 * COUNT, values));
+    for (int turn = 0; turn < TURNS; turn++)
+        assert_ok(RUN(b, "saxpy", (COUNT), talus_number(1), talus_part(buffer, turn % 2 * COUNT),
+                      talus_part(buffer, 2 * COUNT), talus_part(buffer, (1 - turn % 2) * COUNT)));
+    assert_ok(talus_buffer_read(b.context, buffer, 0, COUNT, values));
+    for (int i = 0; i < COUNT; i++)
+        assert_near(values[i], TURNS, 0);
+    talus_buffer_destroy(buffer);
+    close_bench(b);
+}
+
 static void memory_and_streams_may_be_the_callers(void **state) {
     bench b = open_bench(state), guest = {.program = b.program};
     talus_context_info info = {sizeof info};
@@ -393,13 +413,13 @@ int main(int count, char **arguments) {
         cmocka_set_test_filter(arguments[1]);
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(each_point_runs_once),
-        ON_EACH_DEVICE(a_buffer_may_pass_two_to_the_31),
         ON_EACH_DEVICE(groups_work_together),
         ON_EACH_DEVICE(atomics_lose_nothing),
         ON_EACH_DEVICE(structs_tables_and_random_numbers),
         ON_EACH_DEVICE(printed_lines_appear),
         ON_EACH_DEVICE(host_arrays_are_copied_by_their_marks),
         ON_EACH_DEVICE(buffers_sequences_and_events),
+        ON_EACH_DEVICE(launches_see_those_before_them),
         ON_EACH_DEVICE(passes_report_and_cancel),
         ON_DEVICE(memory_and_streams_may_be_the_callers, "cpu"),
         ON_DEVICE(memory_and_streams_may_be_the_callers, "cuda"),
@@ -409,6 +429,7 @@ int main(int count, char **arguments) {
         {"sound_kernels_pass_the_check on cpu", sound_kernels_pass_the_check, NULL, stop_checking, "cpu"},
         {"sound_kernels_pass_the_check on cuda", sound_kernels_pass_the_check, NULL, stop_checking, "cuda"},
         cmocka_unit_test(compiles_for_cuda),
+        ON_EACH_DEVICE(a_buffer_may_pass_two_to_the_31),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,26 +71,29 @@
 /* A group's size travels in the type of a pointer, and so stays a constant. */
 #define TALUS_SHAPE_(size) char(*const talus_shape_)[size] TALUS_UNUSED_
 
-/* X(type, its talus_dtype). Any other is TALUS_RAW. */
-#define TALUS_NUMBER_TYPES_(X)                                                                                         \
-    X(float, 0)                                                                                                        \
-    X(unsigned char, 4)                                                                                                \
-    X(signed char, 5)                                                                                                  \
-    X(char, 5)                                                                                                         \
-    X(unsigned short, 6) X(short, 7) X(unsigned, 8) X(int, 9) X(unsigned long, 10) X(long, 11) TALUS_DOUBLE_TYPE_(X)   \
-        TALUS_LONG_TYPES_(X)
+/* X(T, type, its talus_dtype). Any other is TALUS_RAW. */
+#define TALUS_NUMBER_TYPES_(X, T)                                                                                      \
+    X(T, float, 0)                                                                                                     \
+    X(T, unsigned char, 4)                                                                                             \
+    X(T, signed char, 5)                                                                                               \
+    X(T, char, 5)                                                                                                      \
+    X(T, unsigned short, 6)                                                                                            \
+    X(T, short, 7)                                                                                                     \
+    X(T, unsigned, 8)                                                                                                  \
+    X(T, int, 9) X(T, unsigned long, 10) X(T, long, 11) TALUS_DOUBLE_TYPE_(X, T) TALUS_LONG_TYPES_(X, T)
 #ifdef TALUS_HAS_F64
-#define TALUS_DOUBLE_TYPE_(X) X(double, 1)
+#define TALUS_DOUBLE_TYPE_(X, T) X(T, double, 1)
 #else
-#define TALUS_DOUBLE_TYPE_(X)
+#define TALUS_DOUBLE_TYPE_(X, T)
 #endif
 #ifdef TALUS_ON_OPENCL
-#define TALUS_LONG_TYPES_(X)
+#define TALUS_LONG_TYPES_(X, T)
 #else
-#define TALUS_LONG_TYPES_(X) X(unsigned long long, 10) X(long long, 11)
+#define TALUS_LONG_TYPES_(X, T) X(T, unsigned long long, 10) X(T, long long, 11)
 #endif
-#define TALUS_AS_CASE_(type, code) type * : code,
-#define TALUS_CODE_OF_(type) _Generic((type *)0, TALUS_NUMBER_TYPES_(TALUS_AS_CASE_) default : 100)
+/* Not by _Generic, in which NVIDIA's OpenCL matches no pointer. */
+#define TALUS_AS_CASE_(given, type, code) __builtin_types_compatible_p(given, type) ? code:
+#define TALUS_CODE_OF_(type) (TALUS_NUMBER_TYPES_(TALUS_AS_CASE_, type) 100)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #endif

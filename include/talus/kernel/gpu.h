@@ -10,7 +10,8 @@
 /* Each entry's first argument. A range too large for one launch takes several, each from its own `first` point. */
 typedef struct talus_grid_ {
     int64_t range[3], first[3], pass;
-    uint32_t count[4]; /* of this launch's points on each axis: a guard in 32 bits is far shorter */
+    uint32_t count[3];     /* of this launch's points on each axis: a guard in 32 bits is far shorter */
+    uint32_t may_be_early; /* it may have started before the last launch's results are out */
 } talus_grid_;
 
 #define TALUS_SIZES_OF_GRID_ talus_grid.range[0], talus_grid.range[1], talus_grid.range[2], (int)talus_grid.pass
@@ -24,6 +25,17 @@ typedef struct talus_grid_ {
                           TALUS_SIZES_OF_GRID_ TALUS_EACH_(TALUS_AS_NAME_, arguments));
 
 #ifdef TALUS_ON_CUDA
+/* Gives false, but the compiler cannot know, and so moves no load of a read-only array ahead of the wait. */
+TALUS_HELPER bool talus_fails_to_follow_() {
+    uint64_t ticks = 0;
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\nmov.u64 %0, %%clock64;" : "=l"(ticks)::"memory");
+#endif
+    return ticks == ~(uint64_t)0;
+}
+#define TALUS_FOLLOW_                                                                                                  \
+    if (talus_grid.may_be_early && talus_fails_to_follow_())                                                           \
+        return;
 #define TALUS_ITEM_ID_(axis, c) (blockIdx.c * blockDim.c + threadIdx.c)
 #define TALUS_ENTRY_(entry, size, arguments)                                                                           \
     extern "C" __global__ void __launch_bounds__(size)                                                                 \
@@ -31,14 +43,15 @@ typedef struct talus_grid_ {
 #define TALUS_ITEM_KERNEL_(name, arguments)                                                                            \
     TALUS_DESCRIBE_(name, 0, arguments)                                                                                \
     TALUS_ITEM_BODY_(name, arguments);                                                                                 \
-    TALUS_ENTRY_(talus_entry_##name, 256, arguments){TALUS_RUN_ITEM_(name, arguments)} TALUS_ITEM_BODY_(name, arguments)
+    TALUS_ENTRY_(talus_entry_##name, 256,                                                                              \
+                 arguments){TALUS_FOLLOW_ TALUS_RUN_ITEM_(name, arguments)} TALUS_ITEM_BODY_(name, arguments)
 #define TALUS_GROUP_BODY_(name, size, arguments)                                                                       \
     TALUS_HELPER void talus_body_##name(TALUS_PLACE_, TALUS_SHAPE_(size) TALUS_EACH_(TALUS_AS_PARAMETER_, arguments))
 #define TALUS_GROUP_KERNEL_(name, size, arguments)                                                                     \
     TALUS_DESCRIBE_(name, size, arguments)                                                                             \
     TALUS_GROUP_BODY_(name, size, arguments);                                                                          \
     TALUS_ENTRY_(talus_entry_##name, size, arguments) {                                                                \
-        __builtin_assume(threadIdx.x < (size));                                                                        \
+        TALUS_FOLLOW_ __builtin_assume(threadIdx.x < (size));                                                          \
         talus_body_##name(talus_grid.first[0] + blockIdx.x, talus_grid.first[1] + blockIdx.y,                          \
                           talus_grid.first[2] + blockIdx.z, TALUS_SIZES_OF_GRID_,                                      \
                           0 TALUS_EACH_(TALUS_AS_NAME_, arguments));                                                   \
@@ -85,12 +98,12 @@ typedef struct talus_grid_ {
 /* Only the compiler knows a string's kernels, or those of a file that differs by device. So each kernel gets a numbered
  * function that writes lines of three numbers and a name, and the library adds an entry that calls them all. */
 #ifdef TALUS_ON_CUDA
-#define TALUS_AS_OVERLOAD_(type, code)                                                                                 \
+#define TALUS_AS_OVERLOAD_(unused, type, code)                                                                         \
     TALUS_HELPER int talus_code_of_(const type *) {                                                                    \
         return code;                                                                                                   \
     }
-TALUS_NUMBER_TYPES_(TALUS_AS_OVERLOAD_)
-TALUS_AS_OVERLOAD_(void, 100)
+TALUS_NUMBER_TYPES_(TALUS_AS_OVERLOAD_, )
+TALUS_AS_OVERLOAD_(, void, 100)
 #undef TALUS_CODE_OF_
 #define TALUS_CODE_OF_(type) talus_code_of_((type *)0)
 #endif

@@ -21,8 +21,7 @@ enum { TL_STAGE_COUNT = 4, TL_STAGE_BYTES = 2 << 20 };
 struct tl_stream {
     tl_cuda *cuda;
     tl_cu_stream handle;
-    bool is_borrowed;   /* the handle is the caller's */
-    bool needs_context; /* a launch without the context entered has failed */
+    bool is_borrowed; /* the handle is the caller's */
     /* Uploads pass through these page-locked blocks in turn, each made when first needed. */
     struct tl_stage {
         void *bytes;
@@ -58,6 +57,7 @@ talus_status tl_cuda_follow(tl_stream *later, tl_stream *earlier);
 extern const tl_compute_calls tl_cuda_compute_calls;
 
 /* launch.c */
+bool tl_cuda_starts_early(const tl_cuda *cuda); /* whether a launch can start while the one before it runs */
 /* These two make a graph of what the stream is given between them. The second ends a failed capture too. */
 tl_cu_result tl_cuda_begin_capture(tl_stream *stream);
 tl_cu_result tl_cuda_end_capture(tl_stream *stream, tl_cu_result so_far, tl_cu_executable *executable);

@@ -63,23 +63,23 @@ static void release_entry(tl_device *device, tl_entry *entry) {
     (void)device, (void)entry;
 }
 
+/* The driver takes a fifth less time over a launch that may start early. */
 static tl_cu_result enqueue(const tl_stream *stream, const tl_grid_launch *grid) {
+    const tl_cu_api *api = &stream->cuda->api;
     const uint32_t *groups = grid->groups, *size = grid->group_size;
-    return stream->cuda->api.cuLaunchKernel((tl_cu_function)grid->entry, groups[0], groups[1], groups[2], size[0],
-                                            size[1], size[2], 0, stream->handle, grid->arguments, NULL);
+    if (!grid->may_start_early || stream->is_borrowed || !tl_cuda_starts_early(stream->cuda))
+        return api->cuLaunchKernel((tl_cu_function)grid->entry, groups[0], groups[1], groups[2], size[0], size[1],
+                                   size[2], 0, stream->handle, grid->arguments, NULL);
+    tl_cu_launch_attribute attribute = {TL_CU_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+    tl_cu_launch_config config = {
+        {groups[0], groups[1], groups[2]}, {size[0], size[1], size[2]}, 0, stream->handle, &attribute, 1};
+    return api->cuLaunchKernelEx((const struct CUlaunchConfig_st *)&config, (tl_cu_function)grid->entry,
+                                 grid->arguments, NULL);
 }
 
-/* A recent driver finds the context from the stream, which spares two calls. A refused launch has done nothing, but
- * would spoil a capture: so only a stream that is ours is tried so, and it is captured with the context entered. */
 static talus_status launch(tl_stream *stream, const tl_grid_launch *grid) {
-    const tl_cuda *cuda = stream->cuda;
-    if (!stream->needs_context && !stream->is_borrowed && !cuda->gpu.inherited) {
-        if (enqueue(stream, grid) == 0)
-            return TALUS_OK;
-        stream->needs_context = true;
-    }
-    TL_TRY(tl_cuda_enter(cuda));
-    return tl_cuda_leave(cuda, enqueue(stream, grid), "launching a kernel");
+    TL_TRY(tl_cuda_enter(stream->cuda));
+    return tl_cuda_leave(stream->cuda, enqueue(stream, grid), "launching a kernel");
 }
 
 static talus_status capture(tl_stream *stream, talus_status (*work)(tl_stream *stream, const void *state),

@@ -60,6 +60,11 @@ static talus_status check_limits(const tl_cuda *cuda, const tl_launch *launch) {
     return TALUS_OK;
 }
 
+/* What counts is the architecture compiled for: below sm_90 a kernel has no instruction with which to wait. */
+bool tl_cuda_starts_early(const tl_cuda *cuda) {
+    return cuda->gpu.device.cuda_arch >= 90 && cuda->api.version >= EARLY_START_DRIVER && cuda->api.cuLaunchKernelEx;
+}
+
 static tl_cu_result enqueue(tl_stream *stream, const tl_launch *launch, bool early) {
     const tl_cu_api *api = &stream->cuda->api;
     if (launch->call.run)
@@ -120,8 +125,7 @@ talus_status tl_cuda_record(tl_stream *stream, const tl_launch *launches, int co
     for (int i = 0; i < count; i++)
         TL_TRY(check_limits(cuda, &launches[i]));
     TL_TRY(tl_cuda_enter(cuda));
-    /* What counts is the architecture compiled for: below sm_90 a kernel has no instruction with which to wait. */
-    bool early = cuda->gpu.device.cuda_arch >= 90 && api->version >= EARLY_START_DRIVER && api->cuLaunchKernelEx;
+    bool early = tl_cuda_starts_early(cuda);
     tl_cu_executable executable = NULL;
     tl_cu_result result = capture(stream, launches, count, early, &executable);
     if (result != 0 && early)

@@ -6,6 +6,7 @@
 /* A queue takes commands for as long as there is memory. So every so many launches leave a mark, and the host waits
  * for the mark before: the device always has work, and the queue holds two stretches at most. */
 enum { LAUNCHES_PER_MARK = 128 };
+enum { MOST_FILLED_BYTES = 1 << 30 }; /* so that no driver's count of elements passes 31 bits */
 
 talus_status tl_opencl_open_queue(tl_device *device, uint64_t properties, tl_stream **stream) {
     const tl_opencl *opencl = (tl_opencl *)device;
@@ -65,10 +66,12 @@ talus_status tl_opencl_zero_part(tl_stream *stream, tl_buffer buffer, size_t off
     const tl_cl_api *api = &stream->opencl->api;
     const uint32_t pattern = 0;
     TL_TRY(tl_opencl_reachable(stream->opencl));
-    if (bytes == 0)
-        return TALUS_OK;
-    int32_t result = api->clEnqueueFillBuffer(stream->queue, buffer.handle, &pattern, (offset | bytes) % 4 ? 1 : 4,
-                                              offset, bytes, 0, NULL, NULL);
+    int32_t result = 0;
+    for (size_t part, end = offset + bytes; offset < end && result == 0; offset += part) {
+        part = end - offset < MOST_FILLED_BYTES ? end - offset : MOST_FILLED_BYTES;
+        result = api->clEnqueueFillBuffer(stream->queue, buffer.handle, &pattern, (offset | part) % 4 ? 1 : 4, offset,
+                                          part, 0, NULL, NULL);
+    }
     return tl_opencl_check(stream->opencl, result, "clearing memory");
 }
 

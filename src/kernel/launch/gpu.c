@@ -2,12 +2,19 @@
 #include "core/numbers.h"
 #include "kernel/launch/launch.h"
 
-enum { ITEMS_PER_GROUP = 256, ROW = 32, DEEPEST = 64, MOST_GROUPS_ACROSS = 65535, MOST_ITEMS = 1 << 30 };
+enum {
+    ITEMS_PER_GROUP = 256,
+    ROW = 32,
+    DEEPEST = 64,
+    MOST_EARLY_GROUPS = 1024,
+    MOST_GROUPS_ACROSS = 65535,
+    MOST_ITEMS = 1 << 30
+};
 
 /* talus_grid_ of talus/kernel/gpu.h. */
 typedef struct grid {
     int64_t range[3], first[3], pass;
-    uint32_t count[4];
+    uint32_t count[3], may_be_early;
 } grid;
 
 /* Few shapes, since some drivers compile a kernel anew for each. A flat range gets rows, and others tiles. */
@@ -73,7 +80,7 @@ static talus_status launch_parts(const tl_compute_calls *calls, tl_stream *strea
     return TALUS_OK;
 }
 
-talus_status tl_run_on_gpu(tl_device *device, tl_stream *stream, const tl_bound *bound, int64_t pass) {
+talus_status tl_run_on_gpu(tl_device *device, tl_stream *stream, const tl_bound *bound, int64_t pass, bool is_alone) {
     const talus_kernel *kernel = bound->kernel;
     const int group_size = (int)kernel->signature.group_size;
     if (!kernel->entry)
@@ -87,6 +94,9 @@ talus_status tl_run_on_gpu(tl_device *device, tl_stream *stream, const tl_bound 
     arguments[0] = &place, sizes[0] = sizeof place;
     const int count = 1 + list_arguments(bound, device->kind == TL_CUDA, addresses, arguments + 1, sizes + 1);
     tl_grid_launch launch = {kernel->entry, {0}, {(uint32_t)group_size, 1, 1}, count, arguments, sizes};
+    /* A large launch hides the host's time anyway, and its many groups would each pay for the wait. */
+    place.may_be_early = launch.may_start_early =
+        is_alone && bound->points <= MOST_EARLY_GROUPS * (group_size ? 1 : ITEMS_PER_GROUP);
     if (!group_size)
         shape_groups(bound, launch.group_size);
     return launch_parts(device->backend->compute, stream, &launch, &place,

@@ -76,7 +76,7 @@ static talus_status run_some(talus_context *context, const tl_bound *bound, int6
         if (context->device->kind == TL_CPU)
             tl_run_on_cpu(bound, pass, context->threads);
         else
-            TL_TRY(tl_run_on_gpu(context->device, context->stream, bound, pass));
+            TL_TRY(tl_run_on_gpu(context->device, context->stream, bound, pass, context->owns_stream));
     }
     return TALUS_OK;
 }
@@ -213,7 +213,7 @@ talus_status tl_launch_bare(tl_stream *stream, const tl_team *team, const talus_
     if (bound.points == 0)
         return TALUS_OK;
     if (program->device->kind != TL_CPU)
-        return tl_run_on_gpu(program->device, stream, &bound, 0);
+        return tl_run_on_gpu(program->device, stream, &bound, 0, false);
     if (program->stand_in)
         return team->rank == 0 ? run_on_stand_in(&(talus_context){0}, &bound, &(passes){1}) : TALUS_OK;
     tl_run_share(&bound, team);

@@ -70,10 +70,11 @@ talus_status tl_clear_or_copy(tl_device *device, tl_stream *stream, int threads,
 talus_status tl_bind(const talus_kernel *kernel, int rank, const int64_t *range, int count,
                      const talus_argument *arguments, tl_bound *bound);
 
-/* cpu.c and gpu.c run one pass. Only the first two take host arrays. */
+/* cpu.c and gpu.c run one pass. Only the first two take host arrays. `is_alone` says that the stream is a
+ * context's own, and is not being recorded. */
 void tl_run_on_cpu(const tl_bound *bound, int64_t pass, int threads);
 void tl_run_share(const tl_bound *bound, const tl_team *team);
-talus_status tl_run_on_gpu(tl_device *device, tl_stream *stream, const tl_bound *bound, int64_t pass);
+talus_status tl_run_on_gpu(tl_device *device, tl_stream *stream, const tl_bound *bound, int64_t pass, bool is_alone);
 
 /* launch.c: one pass, with all that the context and the program ask for. */
 talus_status tl_run_bound(talus_context *context, tl_bound *bound);

@@ -49,7 +49,7 @@ static talus_status queue_steps(tl_stream *stream, const void *state) {
     const talus_sequence *sequence = state;
     for (size_t i = 0; i < sequence->count; i++) {
         const tl_step *step = &sequence->steps[i];
-        TL_TRY(step->launch ? tl_run_on_gpu(sequence->device, stream, step->launch, 0)
+        TL_TRY(step->launch ? tl_run_on_gpu(sequence->device, stream, step->launch, 0, false)
                             : tl_clear_or_copy(sequence->device, stream, 1, step));
     }
     return TALUS_OK;
