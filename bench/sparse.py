@@ -3,7 +3,7 @@
     python bench/sparse.py cpu|cuda [--problems poisson:100,permuted:100,elasticity:24] [--peers a,b] [--library F]
 
 Each solves for b = 1 to a relative residual of 1e-8, with its set-up but without copies to or from the device. talus
-gets no options but the coordinates, and its time is the median of three. A peer runs once, after a small warm-up.
+gets no options but the coordinates, and its time is the median of three. A peer runs once, after a warm-up.
 """
 
 import argparse
@@ -90,7 +90,7 @@ def by_cupy(a: Any, _coordinates: Any) -> Callable[[], Outcome]:
     import cupyx.scipy.sparse.linalg
 
     on_device, b = cupyx.scipy.sparse.csr_matrix(a), cupy.ones(a.shape[0])
-    cupyx.scipy.sparse.linalg.cg(on_device, b, maxiter=2)  # fills its pool of memory
+    conjugate_gradients(cupyx.scipy.sparse, on_device, b)  # builds its kernels for this size, and fills its pool
     return lambda: conjugate_gradients(cupyx.scipy.sparse, on_device, b)
 
 

@@ -21,6 +21,16 @@ void tl_blocks_give_back(tl_workspace *work, tl_blocks *matrix) {
     tl_give_back(work, &matrix->values);
 }
 
+bool tl_blocks_are_symmetric(tl_workspace *work, const tl_blocks *matrix) {
+    talus_buffer found = tl_take(work, TALUS_I32, 1);
+    tl_zero(work, &found);
+    TL_RUN(work, &tl_sparse_product_f64, "find_asymmetry", matrix->rows, TL_BLOCKS(matrix),
+           talus_number(TL_ASYMMETRY_ALLOWED), talus_whole(&found));
+    bool is_symmetric = !tl_read_integer(work, &found, 0);
+    tl_give_back(work, &found);
+    return is_symmetric;
+}
+
 /* Enough lanes that a group's terms fit in local memory at once, and more if the groups would be few. */
 static int lane_bits_for(const tl_blocks *matrix) {
     int64_t length = tl_ceil_div(matrix->indices.count, matrix->rows), lines = matrix->rows * matrix->height;

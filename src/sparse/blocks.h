@@ -21,6 +21,8 @@ typedef struct tl_blocks {
 
 /* In f64. On the CPU it is a view of `matrix`. */
 tl_blocks tl_blocks_share(tl_workspace *work, const talus_matrix *matrix);
+/* For one of those; as tl_matrix_examine finds it, but on the device. */
+bool tl_blocks_are_symmetric(tl_workspace *work, const tl_blocks *matrix);
 void tl_blocks_give_back(tl_workspace *work, tl_blocks *matrix);
 
 /* y = factor A x + a u + b v, where `v`, or both `u` and `v`, may be NULL. `y` may be either of those, but not `x`. */

@@ -17,6 +17,10 @@ static bool has_full_diagonal(const talus_linear_solver *solver) {
     return solver->traits.positive + solver->traits.negative == solver->rows;
 }
 
+bool tl_is_symmetric(const talus_linear_solver *solver) {
+    return solver->matrix ? tl_blocks_are_symmetric(solver->exact, &solver->a) : solver->op.is_symmetric != 0;
+}
+
 static void add(talus_linear_solver *solver, tl_method method, tl_preconditioner preconditioner, bool is_brief) {
     solver->attempts[solver->attempt_count++] =
         (tl_attempt){method, preconditioner, solver->asked.has_f64_levels,
@@ -111,21 +115,27 @@ static talus_status check_matrix(const talus_linear_solver *solver) {
     return TALUS_OK;
 }
 
+talus_status tl_check_system(talus_linear_solver *solver) {
+    if (!solver->matrix)
+        return check_operator(solver);
+    solver->traits = tl_matrix_examine(solver->matrix, false);
+    tl_work_mark(&solver->work, "examine", 0);
+    return check_matrix(solver);
+}
+
 talus_status tl_choose_attempts(talus_linear_solver *solver) {
     const tl_attempt *asked = &solver->asked;
+    bool suits_multigrid = has_one_sign(solver) && solver->traits.coupling > weak_coupling;
     solver->attempt_count = solver->current = 0;
-    if (solver->matrix) {
-        solver->traits = tl_matrix_examine(solver->matrix, !asked->method || !asked->preconditioner);
-        TL_TRY(check_matrix(solver));
-        bool suits_multigrid = has_one_sign(solver) && solver->traits.coupling > weak_coupling;
-        (solver->traits.is_symmetric ? list_for_symmetric : list_for_general)(solver, suits_multigrid);
-    } else {
-        TL_TRY(check_operator(solver));
+    if (!solver->matrix)
         list_for_operator(solver);
-    }
+    else if ((!asked->method || !asked->preconditioner) && tl_is_symmetric(solver))
+        list_for_symmetric(solver, suits_multigrid);
+    else
+        list_for_general(solver, suits_multigrid);
     if (asked->method || asked->preconditioner || asked->max_iterations)
         keep_as_asked(solver);
     else if (solver->matrix)
         add_direct(solver);
-    return TALUS_OK;
+    return solver->exact->status;
 }

@@ -51,6 +51,9 @@ bool tl_matrix_is_in_file(const char *path);
 
 /* traits.c */
 
+/* Assembly in another order changes an entry by a few roundings of its row's largest terms. */
+#define TL_ASYMMETRY_ALLOWED 1e-13
+
 /* What the choice of a method rests on. Rows and entries are given by index, or are -1 if there is none such. */
 typedef struct tl_matrix_traits {
     bool is_symmetric;                             /* to rounding */

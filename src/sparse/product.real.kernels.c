@@ -1,4 +1,4 @@
-/* y = factor A x + a u + b v, for A in block CSR. Each group takes `span` rows of blocks. */
+/* The product with a vector, and the test of symmetry. */
 #include <talus/kernel.h>
 
 #include "sparse/product.kernel.h"
@@ -37,6 +37,7 @@ TALUS_HELPER talus_real row_sum(const int width, const int64_t stride, int64_t a
         }
 #endif
 
+/* y = factor A x + a u + b v, for A in block CSR. Each group takes `span` rows of blocks. */
 TALUS_KERNEL(multiply, TL_PRODUCT_ITEMS,
              (TALUS_VAL(int, rows), TALUS_VAL(int, height), TALUS_VAL(int, width), TALUS_VAL(int, span),
               TALUS_VAL(int, lane_bits), TALUS_IN(int, starts), TALUS_IN(int, indices), TALUS_IN(talus_real, values),
@@ -114,4 +115,28 @@ TALUS_KERNEL(multiply, TL_PRODUCT_ITEMS,
         y[(int64_t)first_row * height + (i >> lane_bits)] = factor * talus_own(sum, i) + talus_own(added, i);
     }
 #endif
+}
+
+TALUS_HELPER talus_real entry_at(TALUS_GLOBAL const int *starts, TALUS_GLOBAL const int *indices,
+                                 TALUS_GLOBAL const talus_real *values, const int row, const int column) {
+    int at = starts[row], length = starts[row + 1] - at;
+    for (; length > 1; length -= length / 2)
+        at += indices[at + length / 2] <= column ? length / 2 : 0;
+    return length && indices[at] == column ? values[at] : 0;
+}
+
+/* Sets `found` if CSR with sorted rows differs from its transpose. */
+TALUS_ITEM_KERNEL(find_asymmetry, (TALUS_IN(int, starts), TALUS_IN(int, indices), TALUS_IN(talus_real, values),
+                                   TALUS_VAL(talus_real, allowed), TALUS_INOUT(int, found))) {
+    const int row = (int)talus_id(0);
+    for (int at = starts[row]; at < starts[row + 1]; at++) {
+        const int column = indices[at];
+        const talus_real gap = fabs(values[at] - entry_at(starts, indices, values, column, row));
+        if (gap == 0 || talus_atomic_load(found))
+            continue;
+        const talus_real size = sqrt(fabs(entry_at(starts, indices, values, row, row))) *
+                                sqrt(fabs(entry_at(starts, indices, values, column, column)));
+        if (gap > allowed * (fabs(values[at]) + size))
+            talus_atomic_exchange(found, 1);
+    }
 }

@@ -26,12 +26,15 @@ static void stop_clock(talus_linear_solver *solver, double started, double *seco
 
 static talus_status load(talus_linear_solver *solver, talus_solve_result *result) {
     double started = tl_seconds();
-    TL_TRY(tl_choose_attempts(solver));
-    tl_work_mark(&solver->work, "examine", 0);
+    TL_TRY(tl_check_system(solver));
     stop_clock(solver, started, &result->setup_seconds);
     started = tl_seconds();
     talus_status status = tl_system_load(solver);
     stop_clock(solver, started, &result->transfer_seconds);
+    started = tl_seconds();
+    if (status == TALUS_OK)
+        status = tl_choose_attempts(solver);
+    stop_clock(solver, started, &result->setup_seconds);
     if (status != TALUS_OK)
         tl_system_unload(solver);
     solver->is_loaded = status == TALUS_OK;
@@ -130,7 +133,8 @@ static bool direct_is_next(const talus_linear_solver *solver) {
 static talus_status judge(call *at) {
     tl_solving *job = &at->job;
     talus_linear_solver *solver = job->solver;
-    bool is_final = solver->current + 1 == solver->attempt_count || solver->attempts[solver->current].method == TL_DIRECT;
+    bool is_final =
+        solver->current + 1 == solver->attempt_count || solver->attempts[solver->current].method == TL_DIRECT;
     if (!direct_is_next(solver) && tl_is_at_rounding(job, at->x))
         return tl_fail(TALUS_NOT_CONVERGED,
                        "%s: did not converge: rounding in f64 keeps the residual near %.3g for this system; allow a "
@@ -154,7 +158,8 @@ static talus_status pass_over(call *at, talus_status status) {
     solver->work.status = TALUS_OK;
     if (solver->current + 1 < solver->attempt_count)
         return TALUS_OK;
-    return at->job.iterations ? tl_fail_at(TALUS_NOT_CONVERGED, "%s: did not converge by iterating", solver->name) : status;
+    return at->job.iterations ? tl_fail_at(TALUS_NOT_CONVERGED, "%s: did not converge by iterating", solver->name)
+                              : status;
 }
 
 static talus_status attempt_in_turn(call *at) {

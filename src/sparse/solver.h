@@ -58,8 +58,13 @@ struct talus_linear_solver {
     tl_direct *direct;
 };
 
-/* choice.c. Examines the matrix, refuses what cannot be solved as asked, and lists the attempts. */
+/* choice.c */
+
+/* Examines the matrix on the host, and refuses what cannot be solved as asked. */
+talus_status tl_check_system(talus_linear_solver *solver);
+/* These two need it loaded, and may take a pass over it. */
 talus_status tl_choose_attempts(talus_linear_solver *solver);
+bool tl_is_symmetric(const talus_linear_solver *solver);
 
 /* system.c */
 
@@ -98,7 +103,6 @@ talus_status tl_refine(tl_solving *job);
 
 /* verdict.c */
 
-bool tl_is_symmetric(const talus_linear_solver *solver); /* which may take a pass over the matrix */
 /* After an attempt that fell short: whether the matrix is seen to be singular. The message then says how. */
 bool tl_shows_singular(const tl_solving *job, double *scratch);
 /* Whether no x in f64 could have a much smaller residual. */

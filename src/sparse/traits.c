@@ -7,9 +7,6 @@
 #include <float.h>
 #include <math.h>
 
-/* Assembly in another order changes an entry by a few roundings of its row's largest terms. */
-static const double asymmetry_allowed = 1e-13;
-
 int64_t tl_matrix_find(const talus_matrix *matrix, int64_t row, int64_t column) {
     const int32_t *at = matrix->indices + matrix->starts[row];
     int32_t length = matrix->starts[row + 1] - matrix->starts[row];
@@ -27,8 +24,9 @@ static bool row_is_mirrored(const talus_matrix *matrix, int64_t row, double diag
     for (int32_t i = matrix->starts[row]; i < matrix->starts[row + 1]; i++) {
         int64_t column = matrix->indices[i];
         double value = matrix->values[i], gap = column == row ? 0 : fabs(value - entry_at(matrix, column, row));
-        if (gap != 0 && !(gap <= asymmetry_allowed * (fabs(value) + sqrt(fabs(diagonal)) *
-                                                                        sqrt(fabs(entry_at(matrix, column, column))))))
+        if (gap != 0 &&
+            !(gap <= TL_ASYMMETRY_ALLOWED *
+                         (fabs(value) + sqrt(fabs(diagonal)) * sqrt(fabs(entry_at(matrix, column, column))))))
             return false;
     }
     return true;

@@ -4,10 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-bool tl_is_symmetric(const talus_linear_solver *solver) {
-    return solver->matrix ? tl_matrix_examine(solver->matrix, true).is_symmetric : solver->op.is_symmetric != 0;
-}
-
 static bool annuls_a_translation(const talus_linear_solver *solver, double *scratch) {
     int64_t block = solver->options.block;
     for (int64_t axis = 0; axis < block; axis++) {
