@@ -74,7 +74,7 @@ TALUS_ITEM_KERNEL(decide, (TALUS_IN(int, starts), TALUS_IN(int, strong), TALUS_I
         const uint32_t largest = largest_around(starts, strong, node, nearby);
         if (largest <= key || largest & ROOT)
             keys[node] = largest & ROOT ? 0 : key ^ UNDECIDED ^ ROOT;
-        else if (last_open[0] != turn)
+        else if (talus_atomic_load(last_open) != turn)
             talus_atomic_exchange(last_open, turn);
     }
 }
