@@ -14,11 +14,13 @@ TALUS_KERNEL(nbody, 256,
     TALUS_LOCAL vector tile[TALUS_GROUP_SIZE];
     float TALUS_PER_ITEM(x), TALUS_PER_ITEM(y), TALUS_PER_ITEM(z), TALUS_PER_ITEM(ax), TALUS_PER_ITEM(ay),
         TALUS_PER_ITEM(az);
+    vector TALUS_PER_ITEM(velocity);
     const int first = (int)talus_group(0) * TALUS_GROUP_SIZE;
     talus_each_item_nosync(i) {
         const vector own = positions[talus_min(first + i, count - 1)];
         talus_own(x, i) = own.x, talus_own(y, i) = own.y, talus_own(z, i) = own.z;
         talus_own(ax, i) = talus_own(ay, i) = talus_own(az, i) = 0;
+        talus_own(velocity, i) = velocities[talus_min(first + i, count - 1)];
     }
     for (int start = 0; start < count; start += TALUS_GROUP_SIZE) {
         talus_each_item(i) {
@@ -38,7 +40,8 @@ TALUS_KERNEL(nbody, 256,
         }
     }
     talus_first_nosync(i, count - first) {
-        vector at = positions[first + i], speed = velocities[first + i];
+        vector at = {talus_own(x, i), talus_own(y, i), talus_own(z, i), positions[first + i].w},
+               speed = talus_own(velocity, i);
         speed.x += step * talus_own(ax, i), speed.y += step * talus_own(ay, i), speed.z += step * talus_own(az, i);
         at.x += step * speed.x, at.y += step * speed.y, at.z += step * speed.z;
         velocities[first + i] = speed;
