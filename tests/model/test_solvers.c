@@ -125,7 +125,8 @@ static void overflow_at_the_lowest_scale_is_divergence(UNUSED void **state) {
 static void every_solver_resumes_exactly_and_ignores_a_bad_loss(UNUSED void **state) {
     tl_device *cpu = open_or_skip("cpu");
     tl_feed feed = {TALUS_F16, 2, .items = ITEMS};
-    for (const char *const *solver = tl_solver_names; *solver; solver++) {
+    /* L-BFGS, the last, has no update in its graph. */
+    for (const char *const *solver = tl_solver_names; solver < tl_solver_names + TL_LBFGS; solver++) {
         char train[256];
         snprintf(train, sizeof train,
                  "'solver': '%s', 'lr': 0.01, 'momentum': 0.5, 'batch': 2, 'accumulate': 2, 'clip_value': 0.1,"
@@ -198,7 +199,7 @@ static size_t workspace_of(const char *train) {
 
 static void only_clipping_by_norm_stores_a_weight_gradient(UNUSED void **state) {
     size_t plain = workspace_of("'solver': 'sgd'"), gradient = sizeof(float) * 256 * 256;
-    for (const char *const *solver = tl_solver_names; *solver; solver++) {
+    for (const char *const *solver = tl_solver_names; solver < tl_solver_names + TL_LBFGS; solver++) {
         char train[160];
         snprintf(train, sizeof train,
                  "'solver': '%s', 'momentum': 0.9, 'weight_decay': 0.1, 'clip_value': 1, 'schedule': {'type': "
