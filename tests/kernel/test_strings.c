@@ -99,32 +99,17 @@ static int restore_compiler(UNUSED void **state) {
     return unsetenv("TALUS_CC");
 }
 
-#define FUNCTIONS(X)                                                                                                   \
-    X(sin(x))                                                                                                          \
-    X(cos(x))                                                                                                          \
-    X(tan(x))                                                                                                          \
-    X(asin(x))                                                                                                         \
-    X(acos(x))                                                                                                         \
-    X(atan(x))                                                                                                         \
-    X(atan2(x, y))                                                                                                     \
-    X(sinh(x))                                                                                                         \
-    X(cosh(x))                                                                                                         \
-    X(tanh(x))                                                                                                         \
-    X(asinh(x))                                                                                                        \
-    X(acosh(y))                                                                                                        \
-    X(atanh(x))                                                                                                        \
-    X(exp(x)) X(exp2(x)) X(exp10(x)) X(expm1(x)) X(log(y)) X(log2(y)) X(log10(y)) X(log1p(x)) X(pow(y, x)) X(sqrt(y))  \
-        X(cbrt(x)) X(hypot(x, y)) X(erf(x)) X(erfc(x)) X(floor(y)) X(ceil(y)) X(trunc(-y)) X(rint(y)) X(round(y))      \
-            X(round(-y)) X(fabs(x)) X(fmin(x, y - 2)) X(fmax(x, y - 2)) X(copysign(y, x)) X(fma(x, y, y)) X(rsqrt(y))  \
-                X(sinpi(y)) X(cospi(y)) X(tanpi(x / 4))
-#define RARE_FUNCTIONS(X)                                                                                              \
-    X(tgamma(y))                                                                                                       \
-    X(lgamma(y))                                                                                                       \
-    X(fmod(y, x + 1))                                                                                                  \
-    X(remainder(y, x + 1))                                                                                             \
-    X(fdim(y, x + 2))                                                                                                  \
-    X(nextafter(x, y))                                                                                                 \
+// clang-format off
+#define FUNCTIONS(X) \
+    X(sin(x)) X(cos(x)) X(tan(x)) X(asin(x)) X(acos(x)) X(atan(x)) X(atan2(x, y)) X(sinh(x)) X(cosh(x)) X(tanh(x)) \
+    X(asinh(x)) X(acosh(y)) X(atanh(x)) X(exp(x)) X(exp2(x)) X(exp10(x)) X(expm1(x)) X(log(y)) X(log2(y)) \
+    X(log10(y)) X(log1p(x)) X(pow(y, x)) X(sqrt(y)) X(cbrt(x)) X(hypot(x, y)) X(erf(x)) X(erfc(x)) X(floor(y)) \
+    X(ceil(y)) X(trunc(-y)) X(rint(y)) X(round(y)) X(round(-y)) X(fabs(x)) X(fmin(x, y - 2)) X(fmax(x, y - 2)) \
+    X(copysign(y, x)) X(fma(x, y, y)) X(rsqrt(y)) X(sinpi(y)) X(cospi(y)) X(tanpi(x / 4))
+#define RARE_FUNCTIONS(X) \
+    X(tgamma(y)) X(lgamma(y)) X(fmod(y, x + 1)) X(remainder(y, x + 1)) X(fdim(y, x + 2)) X(nextafter(x, y)) \
     X(ldexp(x, 3)) X(fmax(x, x *NAN)) X(sqrtf(y) > 1.3) X(abs((int)-y)) X(!!isnan(x * NAN)) X(!!isinf(INFINITY * y))
+// clang-format on
 #define rsqrt(x) (1 / sqrt(x))
 #define sinpi(x) sin(M_PI *(x))
 #define cospi(x) cos(M_PI *(x))
