@@ -33,7 +33,7 @@ print(open("/proc/self/maps").read())
 
 
 class Environment:
-    """Its programs run without it being activated, and with no variable but a bare PATH."""
+    """Its programs run without it being activated, and with a bare PATH."""
 
     def __init__(self, folder, requirement):
         self.folder = folder
@@ -41,7 +41,7 @@ class Environment:
         subprocess.run([folder / "venv/bin/pip", "install", "-q", requirement], check=True, cwd=folder)
 
     def __call__(self, program, *arguments):
-        bare = {"PATH": os.defpath, "HOME": str(self.folder)}
+        bare = {"PATH": os.defpath, "HOME": str(self.folder), "TALUS_LIBRARY_PATH": "pip"}  # not the system's CUDA
         return subprocess.check_output(
             [self.folder / "venv/bin" / program, *arguments], cwd=self.folder, env=bare, text=True
         )
