@@ -149,6 +149,7 @@ def mpirun(talus, tool, monkeypatch):
     path = tool("mpirun", "mpi", "openmpi-bin")
     for name, value in MPI_ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.delenv("NCCL_DEBUG", raising=False)  # it prints among the results
     return lambda count, program=talus.path: Launcher(path, count, program)
 
 
