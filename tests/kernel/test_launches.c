@@ -88,6 +88,7 @@ static void a_buffer_may_pass_two_to_the_31(void **state) {
         skip();
     }
     assert_ok(talus_buffer_zero(b.context, buffer, 0, count));
+    assert_ok(talus_context_wait(b.context));
     assert_ok(RUN(b, "visit", (count), talus_whole(buffer)));
     static uint8_t part[1 << 24];
     for (int64_t at = 0; at < count; at += sizeof part) {

@@ -6,7 +6,7 @@
 /* A queue takes commands for as long as there is memory. So every so many launches leave a mark, and the host waits
  * for the mark before: the device always has work, and the queue holds two stretches at most. */
 enum { LAUNCHES_PER_MARK = 128 };
-enum { MOST_FILLED_BYTES = 1 << 30 }; /* so that no driver's count of elements passes 31 bits */
+enum { ZEROS_BYTES = 16 << 20 };
 
 talus_status tl_opencl_open_queue(tl_device *device, uint64_t properties, tl_stream **stream) {
     const tl_opencl *opencl = (tl_opencl *)device;
@@ -62,16 +62,32 @@ talus_status tl_opencl_download(tl_stream *stream, void *host, tl_buffer from, s
     return tl_opencl_check(stream->opencl, result, "fetching results");
 }
 
-talus_status tl_opencl_zero_part(tl_stream *stream, tl_buffer buffer, size_t offset, size_t bytes) {
-    const tl_cl_api *api = &stream->opencl->api;
+static int32_t fill(const tl_stream *stream, tl_cl_handle buffer, size_t offset, size_t bytes) {
     const uint32_t pattern = 0;
-    TL_TRY(tl_opencl_reachable(stream->opencl));
+    return stream->opencl->api.clEnqueueFillBuffer(stream->queue, buffer, &pattern, (offset | bytes) % 4 ? 1 : 4,
+                                                   offset, bytes, 0, NULL, NULL);
+}
+
+static int32_t copy_zeros(const tl_stream *stream, tl_cl_handle buffer, size_t offset, size_t end) {
+    const tl_cl_api *api = &stream->opencl->api;
     int32_t result = 0;
-    for (size_t part, end = offset + bytes; offset < end && result == 0; offset += part) {
-        part = end - offset < MOST_FILLED_BYTES ? end - offset : MOST_FILLED_BYTES;
-        result = api->clEnqueueFillBuffer(stream->queue, buffer.handle, &pattern, (offset | part) % 4 ? 1 : 4, offset,
-                                          part, 0, NULL, NULL);
-    }
+    tl_cl_handle zeros = api->clCreateBuffer(stream->opencl->context, TL_CL_MEM_READ_WRITE, ZEROS_BYTES, NULL, &result);
+    if (result != 0)
+        return result;
+    for (result = fill(stream, zeros, 0, ZEROS_BYTES); offset < end && result == 0; offset += ZEROS_BYTES)
+        result = api->clEnqueueCopyBuffer(stream->queue, zeros, buffer, 0, offset,
+                                          end - offset < ZEROS_BYTES ? end - offset : ZEROS_BYTES, 0, NULL, NULL);
+    (void)api->clReleaseMemObject(zeros); /* the driver keeps it until the copies are done */
+    return result;
+}
+
+/* NVIDIA's fill hangs or faults past 2 GiB. */
+talus_status tl_opencl_zero_part(tl_stream *stream, tl_buffer buffer, size_t offset, size_t bytes) {
+    TL_TRY(tl_opencl_reachable(stream->opencl));
+    if (bytes == 0)
+        return TALUS_OK;
+    int32_t result = offset + bytes > INT32_MAX ? copy_zeros(stream, buffer.handle, offset, offset + bytes)
+                                                : fill(stream, buffer.handle, offset, bytes);
     return tl_opencl_check(stream->opencl, result, "clearing memory");
 }
 
