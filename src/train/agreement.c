@@ -6,11 +6,14 @@
 #include <math.h>
 
 /* Gradients need the looser bound: rounding flips a few ReLUs and pooling winners, and a share p of flips moves a
- * gradient by about sqrt(p). */
+ * gradient by about sqrt(p). A bias before a normalisation has a gradient of zero, and so only rounding to show: a
+ * bias's is taken to be at least `least` of the steepest parameter's. */
 static const struct {
-    double forward, backward;
-} tolerances[] = {
-    [TALUS_F32] = {1e-4, 2e-2}, [TALUS_F64] = {1e-10, 1e-8}, [TALUS_BF16] = {2e-2, 0.25}, [TALUS_F16] = {2e-2, 0.25}};
+    double forward, backward, least;
+} tolerances[] = {[TALUS_F32] = {1e-4, 2e-2, 1e-3},
+                  [TALUS_F64] = {1e-10, 1e-8, 1e-5},
+                  [TALUS_BF16] = {2e-2, 0.25, 0.1},
+                  [TALUS_F16] = {2e-2, 0.25, 0.1}};
 
 /* `b` may be NULL, for zeros. */
 static double distance(const void *a, const void *b, talus_dtype dtype, int64_t count) {
@@ -34,12 +37,24 @@ static talus_status judge(const char *what, const char *name, double off, double
     return TALUS_OK;
 }
 
+/* The largest root mean square of a parameter's gradient. */
+static double steepest_gradient(const tl_model *model) {
+    double steepest = 0;
+    for (const tl_parameter *one = model->parameters; one < model->parameters + model->parameter_count; one++)
+        if (tl_parameter_is_trainable(model, one))
+            steepest =
+                fmax(steepest, distance(one->states[0], NULL, model->dtype, one->count) / sqrt((double)one->count));
+    return steepest;
+}
+
 /* After one step the velocity is the gradient, and the weights have moved by the rate times that. */
 static talus_status check_parameter(const tl_model *fast, const tl_model *reference, int index, double tolerance,
-                                    double *worst) {
+                                    double least, double *worst) {
     const tl_parameter *ours = &fast->parameters[index], *theirs = &reference->parameters[index];
     talus_dtype type = reference->dtype;
     double gradient = distance(theirs->states[0], NULL, type, ours->count);
+    if (ours->shape.rank == 1)
+        gradient = fmax(gradient, least * sqrt((double)ours->count));
     TL_TRY(judge("gradient of ", ours->name, distance(ours->states[0], theirs->states[0], type, ours->count), gradient,
                  tolerance, worst));
     double rate = reference->training.lr * theirs->settings->lr_multiplier;
@@ -50,11 +65,11 @@ static talus_status check_parameter(const tl_model *fast, const tl_model *refere
 }
 
 talus_status tl_check_step(const tl_model *fast, const tl_model *reference, talus_dtype dtype, double *worst) {
-    double loss = reference->progress.losses[0];
+    double loss = reference->progress.losses[0], least = tolerances[dtype].least * steepest_gradient(reference);
     TL_TRY(judge("loss", "", fabs(fast->progress.losses[0] - loss), fabs(loss), tolerances[dtype].forward, worst));
     for (int i = 0; i < reference->parameter_count; i++)
         if (tl_parameter_is_trainable(reference, &reference->parameters[i]))
-            TL_TRY(check_parameter(fast, reference, i, tolerances[dtype].backward, worst));
+            TL_TRY(check_parameter(fast, reference, i, tolerances[dtype].backward, least, worst));
     return TALUS_OK;
 }
 

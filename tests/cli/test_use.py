@@ -198,6 +198,18 @@ def test_bench_checks_and_times_a_plan(talus, job, device, kind, dtype):
     assert "conv" in result["plan"]
 
 
+def test_bench_accepts_a_bias_whose_gradient_cancels(talus, tmp_path):
+    layers = [
+        {"type": "dense", "units": 32},
+        {"type": "batch_norm", "activation": "tanh"},
+        {"type": "dense", "units": 10},
+    ]
+    model = tmp_path / "normalised.json"
+    model.write_text(json.dumps({"input": [100], "layers": layers, "loss": "cross_entropy"}))
+    result = talus.json("bench", "train", model, "--batch", 300, "--device", "cpu", "--threads", 1)
+    assert result["relative_error"] < 0.02
+
+
 @pytest.mark.slow
 def test_bench_profiles_a_deep_network_and_checks_it_kernel_by_kernel(talus, tmp_path):
     trace = tmp_path / "trace.json"
