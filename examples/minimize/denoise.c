@@ -69,7 +69,7 @@ int main(int count, char **words) {
     problem given = {0};
     talus_program *program = NULL;
     talus_minimize_result result = {sizeof result};
-    talus_minimize_options options = {sizeof options, .objective_on_device = 1, .term_count = PIXELS, .lower = black,
+    talus_minimize_options options = {sizeof options, .objective_on_device = 1,   .term_count = PIXELS, .lower = black,
                                       .upper = white, .gradient_tolerance = 1e-3, .user = &given};
     int failed = talus_context_open(NULL, &options.context) ||
                  talus_program_open(options.context, &denoise_kernels, &program) ||

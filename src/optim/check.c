@@ -61,7 +61,8 @@ static talus_status compare(checker *check, int64_t first, int64_t count, double
         changes[sample] -= check->f;
     }
     double fine = 3 * changes[0] - 1.5 * changes[1] + changes[2] / 3, coarse = 2 * changes[0] - changes[1] / 2;
-    *found = (comparison){given, fine, 4 * fabs(fine - coarse) + 16 * epsilon * fabs(check->f) + cbrt(epsilon) * sqrt(squares)};
+    *found = (comparison){given, fine,
+                          4 * fabs(fine - coarse) + 16 * epsilon * fabs(check->f) + cbrt(epsilon) * sqrt(squares)};
     return tl_space_write(space, space->trial.x, first, count, check->box.x + first);
 }
 
@@ -144,14 +145,16 @@ static talus_status run_check(checker *check, const void *x) {
     if (isnan(check->result.estimate))
         return tl_fail(TALUS_BAD_INPUT, "component %lld of the gradient is %g; correct it", (long long)wrong,
                        check->result.given);
-    return tl_fail(TALUS_BAD_INPUT, "component %lld of the gradient is %.7g, but differences of f give %.7g; correct it",
+    return tl_fail(TALUS_BAD_INPUT,
+                   "component %lld of the gradient is %.7g, but differences of f give %.7g; correct it",
                    (long long)wrong, check->result.given, check->result.estimate);
 }
 
 talus_status talus_check_gradient(talus_objective_fn objective, const void *x, int64_t n, talus_dtype dtype,
                                   const talus_minimize_options *options, talus_gradient_check *check) {
     TL_TRY(tl_result_check("talus_gradient_check", check));
-    checker work = {.objective = objective, .epsilon = FLT_EPSILON, .result = {.component = -1, .given = NAN, .estimate = NAN}};
+    checker work = {
+        .objective = objective, .epsilon = FLT_EPSILON, .result = {.component = -1, .given = NAN, .estimate = NAN}};
     tl_result_write(check, &work.result, sizeof work.result);
     TL_REQUIRE(objective);
     TL_REQUIRE(x);

@@ -23,7 +23,8 @@ static void choose_places(tl_differences *differences, const tl_space *space) {
 
 /* The slope at x of the line or parabola through the samples. */
 static double slope(const tl_differences *differences) {
-    double x = differences->box.x[differences->variable], a = differences->places[0] - x, b = differences->places[1] - x;
+    double x = differences->box.x[differences->variable], a = differences->places[0] - x,
+           b = differences->places[1] - x;
     if (differences->samples < 2)
         return differences->samples ? differences->changes[0] / a : 0;
     return (b * (differences->changes[0] / a) - a * (differences->changes[1] / b)) / (b - a);

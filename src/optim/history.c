@@ -9,15 +9,16 @@ talus_status tl_history_open(tl_history *history, int capacity, bool is_bounded)
     size_t vectors = 2 * (size_t)capacity, bounded = is_bounded ? vectors : 1;
     history->curvatures = tl_arena_alloc(arena, (size_t)capacity, sizeof(double));
     history->stiffenings = tl_arena_alloc(arena, (size_t)capacity, sizeof(double));
- history->split = tl_arena_alloc(arena, vectors * vectors, sizeof(double));
+    history->split = tl_arena_alloc(arena, vectors * vectors, sizeof(double));
     history->whole = tl_arena_alloc(arena, bounded * bounded, sizeof(double));
     history->gradient_products = tl_arena_alloc(arena, vectors, sizeof(double));
     history->system.values = tl_arena_alloc(arena, bounded * bounded, sizeof(double));
     history->system.pivots = tl_arena_alloc(arena, bounded, sizeof(int));
     history->weights = tl_arena_alloc(arena, bounded, sizeof(double));
     history->work = tl_arena_alloc(arena, bounded, sizeof(double));
-    bool has_all = history->curvatures && history->stiffenings && history->split && history->whole && history->gradient_products &&
-                   history->system.values && history->system.pivots && history->weights && history->work;
+    bool has_all = history->curvatures && history->stiffenings && history->split && history->whole &&
+                   history->gradient_products && history->system.values && history->system.pivots && history->weights &&
+                   history->work;
     return has_all ? TALUS_OK : tl_out_of_memory();
 }
 
@@ -62,12 +63,12 @@ void tl_history_take(tl_history *history, const double *products, int probes, co
     for (int vector = 0; vector < 2 * history->slots_used; vector++)
         history->gradient_products[vector] = products[vector * probes + TL_BY_GRADIENT];
     double scale = pair->curvature / (pair->stiffening * pair->y_squares);
- if (!(pair->curvature > pair->least_curvature) || !isnormal(scale))
- return;
+    if (!(pair->curvature > pair->least_curvature) || !isnormal(scale))
+        return;
     int slot = slot_of(history, history->count++), s = 2 * slot, y = s + 1;
     history->curvatures[slot] = pair->curvature;
- history->stiffenings[slot] = pair->stiffening;
- history->scale = scale;
+    history->stiffenings[slot] = pair->stiffening;
+    history->scale = scale;
     for (int living = 0; living < 2 * history->count; living++) {
         int vector = vector_of(history, living);
         const double *by = &products[vector * probes];
@@ -79,7 +80,7 @@ void tl_history_take(tl_history *history, const double *products, int probes, co
             set_both(history, history->split, s, vector, by[TL_BY_HELD_S]);
             set_both(history, history->whole, s, vector, by[TL_BY_S]);
         }
-}
+    }
 }
 
 void tl_history_shift(tl_history *history, const double *products, int stride) {
@@ -118,7 +119,8 @@ bool tl_history_direction(tl_history *history, double *coefficients) {
             product += with_y[s + 1] * coefficients[s + 1];
             earlier += other < age ? with_y[s] * coefficients[s] : 0;
         }
-        coefficients[y - 1] = (history->scale * product + earlier) / history->curvatures[y / 2] - coefficients[y] / history->stiffenings[y / 2];
+        coefficients[y - 1] = (history->scale * product + earlier) / history->curvatures[y / 2] -
+                              coefficients[y] / history->stiffenings[y / 2];
     }
     for (int slot = 0; slot < history->slots_used; slot++)
         coefficients[2 * slot + 1] *= history->scale;
@@ -136,9 +138,9 @@ static bool factor(tl_history *history, double *matrix) {
         for (int j = 0; j < size; j++)
             history->system.values[i * size + j] =
                 history->scale * weights[i] * row[vector_of(history, j)] * weights[j];
- if (i % 2)
- history->system.values[i * size + i] -= 1 / history->stiffenings[slot_of(history, i / 2)];
-}
+        if (i % 2)
+            history->system.values[i * size + i] -= 1 / history->stiffenings[slot_of(history, i / 2)];
+    }
     return tl_dense_factor(&history->system);
 }
 

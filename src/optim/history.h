@@ -1,10 +1,10 @@
 /* What the host knows of the last steps s and changes of gradient y: their products, and from those the compact form
- * of Byrd, Nocedal and Schnabel (1994). The vectors stay on the device, in a ring of slots: vector 2j is slot j's s, and
- * vector 2j + 1 its y. Every list here has a number for each vector. The history's arena owns its arrays.
+ * of Byrd, Nocedal and Schnabel (1994). The vectors stay on the device, in a ring of slots: vector 2j is slot j's s,
+ * and vector 2j + 1 its y. Every list here has a number for each vector. The history's arena owns its arrays.
  *
- * With V for the vectors and D for each pair's s.y over its stiffening, the model of the Hessian is I / scale - V inverse(N) V', where
- * N = scale * `whole` - D. Over the free variables alone, its inverse is scale I + scale^2 V inverse(K) V', where
- * K = scale * `split` - D. D is subtracted where a y meets itself. */
+ * With V for the vectors and D for each pair's s.y over its stiffening, the model of the Hessian is I / scale - V
+ * inverse(N) V', where N = scale * `whole` - D. Over the free variables alone, its inverse is scale I + scale^2 V
+ * inverse(K) V', where K = scale * `split` - D. D is subtracted where a y meets itself. */
 #pragma once
 
 #include "core/arena.h"
@@ -14,9 +14,9 @@
 typedef enum tl_probe { TL_BY_GRADIENT, TL_BY_FREE_Y, TL_BY_HELD_S, TL_BY_S, TL_PROBE_COUNT } tl_probe;
 
 typedef struct tl_pair {
- double curvature, least_curvature; /* s.y */
- double y_squares;
- double stiffening; /* the model is to be what y times this would give */
+    double curvature, least_curvature; /* s.y */
+    double y_squares;
+    double stiffening; /* the model is to be what y times this would give */
 } tl_pair;
 
 typedef struct tl_history {

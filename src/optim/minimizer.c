@@ -16,7 +16,8 @@ static const talus_minimize_result unmeasured = {.f = NAN, .gradient_norm = NAN}
 
 static const char *device_for(const talus_minimize_options *options, int64_t n) {
     const char *name = options->device ? options->device : tl_environment("TALUS_DEVICE");
-    bool is_auto = !name || strcmp(name, "auto") == 0, is_on_host = !options->objective_on_device && !options->arrays_on_device;
+    bool is_auto = !name || strcmp(name, "auto") == 0,
+         is_on_host = !options->objective_on_device && !options->arrays_on_device;
     return is_auto && is_on_host && n < FEWEST_FOR_A_GPU ? "cpu" : name;
 }
 
@@ -100,7 +101,8 @@ talus_status talus_minimizer_start(talus_minimizer *minimizer, const void *x) {
                           .started = now,
                           .charged_until = now};
     search->result.device_bytes = minimizer->space.bytes;
-    snprintf(search->result.device, sizeof search->result.device, "%s", tl_context_device(minimizer->space.context)->name);
+    snprintf(search->result.device, sizeof search->result.device, "%s",
+             tl_context_device(minimizer->space.context)->name);
     minimizer->is_asked = minimizer->differences.is_busy = false;
     tl_history_forget(&minimizer->history);
     tl_text_release(&minimizer->trace);
@@ -112,8 +114,8 @@ talus_status talus_minimizer_start(talus_minimizer *minimizer, const void *x) {
 static talus_status require_search(const talus_minimizer *minimizer, const char *call) {
     if (minimizer->search.has_started)
         return TALUS_OK;
-    return tl_fail(TALUS_BAD_INPUT, "%s: there is no search, or it has failed or is finished; call talus_minimizer_start",
-                   call);
+    return tl_fail(TALUS_BAD_INPUT,
+                   "%s: there is no search, or it has failed or is finished; call talus_minimizer_start", call);
 }
 
 /* Whether another evaluation would overrun a limit. */
@@ -125,7 +127,8 @@ static talus_minimize_status limit_ahead(talus_minimizer *minimizer) {
     search->last_asked = now;
     if (search->result.evaluations >= minimizer->options.max_evaluations)
         return TALUS_MINIMIZE_EVALUATION_LIMIT;
-    bool is_late = search->result.evaluations > 0 && now + search->slowest - search->started > minimizer->options.max_seconds;
+    bool is_late =
+        search->result.evaluations > 0 && now + search->slowest - search->started > minimizer->options.max_seconds;
     return is_late ? TALUS_MINIMIZE_TIME_LIMIT : TALUS_MINIMIZE_UNFINISHED;
 }
 

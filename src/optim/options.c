@@ -20,16 +20,19 @@ static talus_status check_problem(const talus_minimize_options *options, int64_t
         return tl_fail(TALUS_BAD_INPUT, "x is %s; the minimiser works in f32 or f64",
                        (unsigned)dtype < TL_DTYPE_COUNT ? tl_dtype_name(dtype) : "of no known type");
     if ((unsigned)options->gradient_source > TALUS_GRADIENT_CENTRAL)
-        return tl_fail(TALUS_BAD_INPUT, "gradient_source is %d; give a talus_gradient_source", (int)options->gradient_source);
+        return tl_fail(TALUS_BAD_INPUT, "gradient_source is %d; give a talus_gradient_source",
+                       (int)options->gradient_source);
     if (options->context && options->device)
         return tl_fail(TALUS_BAD_INPUT, "both a context and the device \"%s\" are given; give one", options->device);
     TL_TRY(tl_check_range("term_count", options->term_count, most_variables));
     if (options->term_count && !options->objective_on_device)
-        return tl_fail(TALUS_BAD_INPUT, "term_count is for an objective on the device; set objective_on_device, or give f");
+        return tl_fail(TALUS_BAD_INPUT,
+                       "term_count is for an objective on the device; set objective_on_device, or give f");
     TL_TRY(check_number("l1", options->l1, 0));
     if (options->l1 > 0 && (options->lower || options->upper))
-        return tl_fail(TALUS_BAD_INPUT, "l1 cannot be used with bounds; where they fix a variable's sign, its penalty is "
-                                        "linear and can be added to f");
+        return tl_fail(TALUS_BAD_INPUT,
+                       "l1 cannot be used with bounds; where they fix a variable's sign, its penalty is "
+                       "linear and can be added to f");
     TL_TRY(tl_check_range("l1_first", options->l1_first, n - 1));
     return tl_check_range("l1_count", options->l1_count, n - options->l1_first);
 }
@@ -43,7 +46,8 @@ static talus_status check_search(const talus_minimize_options *options) {
     TL_TRY(check_number("relative_gradient_tolerance", options->relative_gradient_tolerance, -INFINITY));
     TL_TRY(check_number("decrease_tolerance", options->decrease_tolerance, -INFINITY));
     if (!(options->max_seconds > 0))
-        return tl_fail(TALUS_BAD_INPUT, "max_seconds is %g; give a positive time, or 0 for no limit", options->max_seconds);
+        return tl_fail(TALUS_BAD_INPUT, "max_seconds is %g; give a positive time, or 0 for no limit",
+                       options->max_seconds);
     if (!(options->c1 > 0 && options->c1 <= options->c2 && options->c2 < 1))
         return tl_fail(TALUS_BAD_INPUT, "c1 is %g and c2 is %g; give 0 < c1 <= c2 < 1", options->c1, options->c2);
     return TALUS_OK;

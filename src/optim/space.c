@@ -125,8 +125,9 @@ static talus_status copy_on_device(tl_space *space, int64_t vector, void *array,
 }
 
 talus_status tl_space_import(tl_space *space, int64_t vector, const void *array) {
-    return space->options->arrays_on_device ? copy_on_device(space, vector, (void *)array, true)
-                                            : talus_buffer_write(space->context, space->vectors, vector, space->n, array);
+    return space->options->arrays_on_device
+               ? copy_on_device(space, vector, (void *)array, true)
+               : talus_buffer_write(space->context, space->vectors, vector, space->n, array);
 }
 
 talus_status tl_space_export(tl_space *space, int64_t vector, void *array) {

@@ -63,7 +63,8 @@ static void launch(const tl_ilu *ilu, int phase, int64_t groups, tl_range levels
     TL_RUN(ilu->work, KERNELS(&ilu->factors), "sweep", groups, talus_integer(phase), talus_integer(levels.begin),
            talus_integer(levels.end), talus_whole(is_planned ? &schedule->starts : &ilu->diagonals),
            talus_whole(is_planned ? &schedule->rows : &ilu->diagonals), TL_BLOCKS(&ilu->factors),
-           talus_whole(&ilu->diagonals), talus_whole(r), talus_whole(z), talus_whole(&ilu->ruined), talus_number(1 + ilu->shift));
+           talus_whole(&ilu->diagonals), talus_whole(r), talus_whole(z), talus_whole(&ilu->ruined),
+           talus_number(1 + ilu->shift));
 }
 
 static int64_t groups_for(const tl_ilu_schedule *schedule, int64_t level) {

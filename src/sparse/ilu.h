@@ -14,8 +14,8 @@ typedef struct tl_ilu {
     tl_workspace *work;
     tl_blocks factors;      /* with the pivots inverted */
     talus_buffer diagonals; /* their places */
-    talus_buffer ruined; /* a count of pivots */
-    double shift; /* what was added to the diagonal, as a share of it */
+    talus_buffer ruined;    /* a count of pivots */
+    double shift;           /* what was added to the diagonal, as a share of it */
     tl_ilu_schedule down, up;
 } tl_ilu;
 

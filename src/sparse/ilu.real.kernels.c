@@ -77,7 +77,8 @@ TALUS_HELPER void take_row(const int phase, const factors f, const int row, TALU
 TALUS_KERNEL(sweep, TL_ILU_ITEMS,
              (TALUS_VAL(int, phase), TALUS_VAL(int, first), TALUS_VAL(int, end), TALUS_IN(int, level_starts),
               TALUS_IN(int, rows), TALUS_IN(int, starts), TALUS_IN(int, indices), TALUS_INOUT(talus_real, values),
-              TALUS_IN(int, diagonals), TALUS_IN(talus_real, r), TALUS_INOUT(talus_real, z), TALUS_INOUT(int, ruined), TALUS_VAL(talus_real, growth))) {
+              TALUS_IN(int, diagonals), TALUS_IN(talus_real, r), TALUS_INOUT(talus_real, z), TALUS_INOUT(int, ruined),
+              TALUS_VAL(talus_real, growth))) {
     const factors f = {starts, indices, diagonals, values, ruined, growth};
     for (int level = first; level < end; level++) {
 #ifdef TALUS_ON_CPU

@@ -117,7 +117,8 @@ static inline void place(const talus_matrix *matrix, int32_t row, int32_t column
 }
 
 /* Entries may land anywhere, and memory would otherwise be waited for at each. */
-__attribute__((always_inline)) static inline void look_ahead(const talus_matrix *matrix, int32_t far_row, int32_t near_row) {
+__attribute__((always_inline)) static inline void look_ahead(const talus_matrix *matrix, int32_t far_row,
+                                                             int32_t near_row) {
     __builtin_prefetch(&matrix->starts[far_row + 1], 1);
     __builtin_prefetch(&matrix->indices[matrix->starts[near_row + 1]], 1);
     __builtin_prefetch(&matrix->values[matrix->starts[near_row + 1]], 1);

@@ -1,9 +1,9 @@
 /* Matrix Market's sparse form: after the sizes, a line for each entry with its row, column and value. */
+#include "core/arrays/mtx_scan.h"
 #include "core/calls.h"
+#include "core/csv/number.h"
 #include "core/numbers.h"
 #include "core/os/machine.h"
-#include "core/arrays/mtx_scan.h"
-#include "core/csv/number.h"
 #include "sparse/matrix.h"
 
 #include <math.h>
@@ -100,8 +100,8 @@ static inline const char *scan_line(const tl_mtx *file, const char *at, tl_tripl
     return at < file->limit && *at == '\n' ? at : NULL;
 }
 
-/* The usual lines, which is where the time goes. Starts at the end of a line, and stops at the window's end or at a line
- * that is in any way odd or wrong. Gives how many it read. */
+/* The usual lines, which is where the time goes. Starts at the end of a line, and stops at the window's end or at a
+ * line that is in any way odd or wrong. Gives how many it read. */
 static int64_t read_plain_lines(tl_mtx *file, tl_triplet *entries, int64_t room) {
     const tl_mtx own = *file; /* which the entries cannot alias */
     const char *at = own.end + (*own.end == '\r');

@@ -20,9 +20,9 @@ typedef struct tl_lbfgs {
     int64_t n;
     piece *pieces;
     int piece_count;
-    tl_progress start; /* every evaluation begins from these counters, so random layers draw the same numbers */
-    double loss;       /* of the last evaluation, with no decay */
-    int64_t iterations; /* -1 until the start has been evaluated */
+    tl_progress start;   /* every evaluation begins from these counters, so random layers draw the same numbers */
+    double loss;         /* of the last evaluation, with no decay */
+    int64_t iterations;  /* -1 until the start has been evaluated */
     talus_status status; /* of the callback */
 } tl_lbfgs;
 
@@ -99,7 +99,8 @@ static talus_status exchange(tl_lbfgs *self, talus_minimize_result *ending) {
     for (piece *at = self->pieces; at < self->pieces + self->piece_count && status == TALUS_OK; at++)
         status = talus_buffer_read(self->context, &at->weights, 0, at->weights.count, x + (size_t)at->offset * size);
     if (status == TALUS_OK)
-        status = ending ? talus_minimizer_finish(self->minimizer, x, ending) : talus_minimizer_start(self->minimizer, x);
+        status =
+            ending ? talus_minimizer_finish(self->minimizer, x, ending) : talus_minimizer_start(self->minimizer, x);
     status = status == TALUS_NOT_CONVERGED ? TALUS_OK : status;
     for (piece *at = self->pieces; ending && at < self->pieces + self->piece_count && status == TALUS_OK; at++)
         status = talus_buffer_write(self->context, &at->weights, 0, at->weights.count, x + (size_t)at->offset * size);
@@ -167,7 +168,8 @@ static talus_status evaluate(tl_lbfgs *self, talus_evaluation *at) {
         at->f += tl_element_get(&value, decay->dtype, 0);
     }
     for (piece *part = self->pieces; part < self->pieces + self->piece_count; part++)
-        TL_TRY(talus_buffer_copy(self->context, at->gradient_buffer, part->offset, &part->gradient, 0, part->gradient.count));
+        TL_TRY(talus_buffer_copy(self->context, at->gradient_buffer, part->offset, &part->gradient, 0,
+                                 part->gradient.count));
     return TALUS_OK;
 }
 
@@ -175,7 +177,8 @@ static talus_status finish(tl_lbfgs *self) {
     talus_minimize_result result = {sizeof result};
     TL_TRY(exchange(self, &result));
     if (isnan(result.gradient_norm))
-        return tl_fail(TALUS_DIVERGED, "the gradient is not finite at the first weights; scale the inputs to about 1 (--scale)");
+        return tl_fail(TALUS_DIVERGED,
+                       "the gradient is not finite at the first weights; scale the inputs to about 1 (--scale)");
     self->trainer->ending = talus_minimize_status_name(result.status);
     return measure_loss(self);
 }

@@ -1,5 +1,5 @@
-/* The "lbfgs" solver. The trainer's own step, which for this solver takes all the data and only sums the gradient, is the
- * minimiser's objective, and one of its iterations counts as a step and as an epoch. */
+/* The "lbfgs" solver. The trainer's own step, which for this solver takes all the data and only sums the gradient, is
+ * the minimiser's objective, and one of its iterations counts as a step and as an epoch. */
 #pragma once
 
 #include "train/trainer.h"

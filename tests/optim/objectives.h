@@ -1,4 +1,5 @@
-/* Objectives for the minimiser's tests. Each is written in doubles, and `on_host` gives it to a search of either type. */
+/* Objectives for the minimiser's tests. Each is written in doubles, and `on_host` gives it to a search of either type.
+ */
 #pragma once
 
 #include "core/dtype.h"
@@ -46,16 +47,19 @@ static talus_context *context_on(const char *device) {
     static talus_context *contexts[3];
     tl_device_kind kind = open_or_skip(device)->kind;
     if (!contexts[kind])
-        assert_ok(talus_context_open(&(talus_context_options){sizeof(talus_context_options), device, 1}, &contexts[kind]));
+        assert_ok(
+            talus_context_open(&(talus_context_options){sizeof(talus_context_options), device, 1}, &contexts[kind]));
     return contexts[kind];
 }
 
-/* One at a time, for each `place`. The test's state is its device. Place 0 shares a context, and the others open theirs. */
+/* One at a time, for each `place`. The test's state is its device. Place 0 shares a context, and the others open
+ * theirs. */
 static problem *pose_at(int place, void **state, function *f, int64_t n, talus_dtype dtype, const double *start) {
     static problem problems[3];
     problem *p = &problems[place];
     const char *device = *state ? *state : "cpu";
-*p = (problem){f, n, dtype, {sizeof p->options, place ? device : NULL, place ? NULL : context_on(device), .user = p}};
+    *p = (problem){
+        f, n, dtype, {sizeof p->options, place ? device : NULL, place ? NULL : context_on(device), .user = p}};
     for (int64_t i = 0; i < n && start; i++)
         p->x[i] = start[i];
     return p;

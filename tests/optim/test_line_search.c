@@ -10,14 +10,16 @@ static double weight(double b) {
 
 static tl_line_point yanai(double a, double b1, double b2) {
     double right = hypot(1 - a, b2), left = hypot(a, b1);
-    return (tl_line_point){a, weight(b1) * right + weight(b2) * left, weight(b1) * (a - 1) / right + weight(b2) * a / left};
+    return (tl_line_point){a, weight(b1) * right + weight(b2) * left,
+                           weight(b1) * (a - 1) / right + weight(b2) * a / left};
 }
 
 static tl_line_point wiggly(double a) {
     const double b = 0.01, turn = 39 * M_PI / 2;
     bool is_near = fabs(a - 1) < b;
-    return (tl_line_point){a, (is_near ? (a - 1) * (a - 1) / (2 * b) + b / 2 : fabs(a - 1)) + (1 - b) * sin(turn * a) / turn,
-                           (is_near ? (a - 1) / b : copysign(1, a - 1)) + (1 - b) * cos(turn * a)};
+    return (tl_line_point){
+        a, (is_near ? (a - 1) * (a - 1) / (2 * b) + b / 2 : fabs(a - 1)) + (1 - b) * sin(turn * a) / turn,
+        (is_near ? (a - 1) / b : copysign(1, a - 1)) + (1 - b) * cos(turn * a)};
 }
 
 static tl_line_point function(int table, double a) {

@@ -6,8 +6,11 @@
 
 double tl_decay_of(const tl_model *model, const tl_parameter *parameter, tl_regulariser kind) {
     const tl_parameter_settings *settings = parameter->settings;
-    tl_regulariser own = settings->regulariser != TL_REGULARISER_DEFAULT ? settings->regulariser : model->training.regulariser;
-    return (own == TL_REGULARISER_L1) == (kind == TL_REGULARISER_L1) ? model->training.weight_decay * settings->decay_multiplier : 0;
+    tl_regulariser own =
+        settings->regulariser != TL_REGULARISER_DEFAULT ? settings->regulariser : model->training.regulariser;
+    return (own == TL_REGULARISER_L1) == (kind == TL_REGULARISER_L1)
+               ? model->training.weight_decay * settings->decay_multiplier
+               : 0;
 }
 
 static tl_value *sum_of_all(tl_graph *graph, tl_value *x) {
@@ -50,7 +53,8 @@ talus_status tl_lower_input_gradient(const tl_model *model, talus_dtype real, tl
         tl_assign(graph, tl_lower_slot(&lowering, TL_SLOT_OUTPUT, 1, real, shape), gradient);
     } else if (graph->status == TALUS_OK) {
         tl_graph_set_origin(graph, NULL);
-        tl_graph_fail(graph, TALUS_BAD_INPUT, "no gradient passes from its first output to its input; list another first");
+        tl_graph_fail(graph, TALUS_BAD_INPUT,
+                      "no gradient passes from its first output to its input; list another first");
     }
     return tl_lowering_finish(&lowering, lowered);
 }
