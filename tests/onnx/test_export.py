@@ -135,7 +135,7 @@ def test_every_layer_gives_the_same_in_onnx_runtime(bench, root):
     }
     schema = json.loads((root / "docs/model.schema.json").read_text())
     types = {name.removeprefix("layer_") for name in schema["definitions"] if name.startswith("layer_")}
-    assert types == {layer["type"] for layer in HELPERS + layers}
+    assert types - {"kernel"} == {layer["type"] for layer in HELPERS + layers}  # ONNX cannot hold a user's code
 
     arrays = list(x.values())
     trained = train(bench, definition, arrays)
