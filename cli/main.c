@@ -22,7 +22,8 @@ static int exit_status(talus_status status) {
 }
 
 static void print_overview(FILE *file) {
-    fprintf(file, "talus trains and runs neural networks on CUDA, OpenCL or the CPU.\n\n"
+    fprintf(file, "talus trains and runs neural networks, solves sparse systems and optimises structures,\n"
+                  "on CUDA, OpenCL or the CPU.\n\n"
                   "usage: talus COMMAND [FLAGS]\n\n");
     for (const cli_command *const *command = commands; *command; command++)
         fprintf(file, "  %-9s %s\n", (*command)->name, (*command)->summary);
