@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { CLASSES = 2, THREADS = 8, CYCLES = 1000 };
+enum { THREADS = 8, CYCLES = 1000 };
 /* glibc counts as allocated the free blocks that a thread keeps: up to 7 of each size to 1 KiB. */
 enum { GLIBC_CACHE_BYTES = 240000 };
 
@@ -20,18 +20,6 @@ static const char definition[] = "{'input': [2], 'loss': 'cross_entropy', 'train
 static const char *path;
 static tl_text saved;
 static float expected[ITEMS][CLASSES];
-
-static talus_status predict(const talus_model *model, int first, int count, float (*scores)[CLASSES]) {
-    talus_array *input = NULL, *output = NULL;
-    talus_array_info info = {.size = sizeof info};
-    talus_status status = wrap_points(first, count, &input);
-    if (status == TALUS_OK)
-        status = talus_predict(model, (const talus_array *[]){input}, 1, NULL, &output);
-    if (status == TALUS_OK && talus_array_get_info(output, &info) == TALUS_OK)
-        memcpy(scores, info.values, (size_t)info.count * sizeof(float));
-    talus_array_destroy(input), talus_array_destroy(output);
-    return status;
-}
 
 static talus_status open_predictor(const talus_model *model, int count, const char *output,
                                    talus_predictor **predictor) {

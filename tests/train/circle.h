@@ -4,9 +4,10 @@
 #include "support/check.h"
 
 #include <math.h>
+#include <string.h>
 #include <talus/talus.h>
 
-enum { ITEMS = 40 };
+enum { ITEMS = 40, CLASSES = 2 };
 
 /* Points on a circle, labelled by their half. */
 static float points[ITEMS][2];
@@ -15,6 +16,19 @@ static talus_data *data;
 
 static talus_status wrap_points(int64_t first, int64_t count, talus_array **array) {
     return talus_array_wrap(points[first], TALUS_F32, 2, (int64_t[]){count, 2}, array);
+}
+
+static inline talus_status predict(const talus_model *model, int64_t first, int64_t count, float (*scores)[CLASSES]) {
+    talus_array *input = NULL, *output = NULL;
+    talus_array_info info = {.size = sizeof info};
+    talus_status status = wrap_points(first, count, &input);
+    if (status == TALUS_OK)
+        status = talus_predict(model, (const talus_array *[]){input}, 1, NULL, &output);
+    if (status == TALUS_OK && talus_array_get_info(output, &info) == TALUS_OK)
+        memcpy(scores, info.values, (size_t)info.count * sizeof(float));
+    talus_array_destroy(input);
+    talus_array_destroy(output);
+    return status;
 }
 
 static int make_data(UNUSED void **state) {

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <talus/talus.h>
 
-enum { CLASSES = 2, THREADS = 8 };
+enum { THREADS = 8 };
 
 static const char definition[] = "{\"input\": [2], \"loss\": \"cross_entropy\", \"layers\": ["
                                  "{\"type\": \"dense\", \"units\": 8, \"activation\": \"relu\"},"
@@ -25,19 +25,6 @@ static talus_model *trained_model(int64_t steps) {
     assert_ok(talus_model_create(definition, &on_cpu, &model));
     assert_ok(train_steps(model, steps));
     return model;
-}
-
-static talus_status predict(const talus_model *model, int64_t first, int64_t count, float (*scores)[CLASSES]) {
-    talus_array *input = NULL, *output = NULL;
-    talus_array_info info = {.size = sizeof info};
-    talus_status status = wrap_points(first, count, &input);
-    if (status == TALUS_OK)
-        status = talus_predict(model, (const talus_array *[]){input}, 1, NULL, &output);
-    if (status == TALUS_OK && talus_array_get_info(output, &info) == TALUS_OK)
-        memcpy(scores, info.values, (size_t)info.count * sizeof(float));
-    talus_array_destroy(input);
-    talus_array_destroy(output);
-    return status;
 }
 
 static double loss_of(const talus_model *model) {
